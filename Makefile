@@ -1,0 +1,88 @@
+# `make` builds build/nettrace. The other targets serve scripts/test.
+
+BUILD ?= build
+CLANG ?= clang
+PKG_CONFIG ?= pkg-config
+# Debian keeps bpftool in /usr/sbin, which is not on a user's PATH.
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
+CFLAGS ?= -O2 -g
+
+VERSION := 0.1.0
+LIBRARIES := libbpf libelf libmnl zlib
+MACHINE := $(shell $(CC) -dumpmachine)
+ARCH := $(if $(filter aarch64%,$(MACHINE)),arm64,x86)
+
+# scripts/test passes WERROR=1; a newer compiler's new warning must not stop a user's build.
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
+	-Wstrict-prototypes $(if $(WERROR),-Werror)
+C_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Wmissing-prototypes
+USER_FLAGS := $(C_FLAGS) -DNETTRACE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(BUILD)/skel \
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+BPF_FLAGS := -std=gnu11 -target bpf -O2 -g -D__TARGET_ARCH_$(ARCH) $(WARNINGS) \
+	-Wno-unused-parameter -Ivmlinux $(shell $(PKG_CONFIG) --cflags libbpf)
+LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+USER_SOURCES := $(wildcard user/*/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+TOOL_SOURCES := $(wildcard tests/tools/*.c)
+
+BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
+USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
+SKELETON := $(BUILD)/skel/nettrace.skel.h
+
+all: $(BUILD)/nettrace
+unit: $(UNIT_SOURCES:tests/%.c=$(BUILD)/%)
+tools: $(TOOL_SOURCES:tests/%.c=$(BUILD)/%)
+
+$(BUILD)/bpf/%.o: bpf/%.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/nettrace.bpf.o: $(BPF_OBJECTS)
+	$(BPFTOOL) gen object $@ $^
+
+$(SKELETON): $(BUILD)/nettrace.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< name nettrace_bpf >$@
+
+$(filter $(BUILD)/user/capture/%,$(USER_OBJECTS)): $(SKELETON)
+
+$(BUILD)/user/%.o: user/%.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/nettrace: $(USER_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+$(BUILD)/libnettrace.a: $(filter-out %/main.o,$(USER_OBJECTS))
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/unit/%: tests/unit/%.c $(BUILD)/libnettrace.a
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -MMD -MP $< $(BUILD)/libnettrace.a \
+		$(LDLIBS) -lcmocka -o $@
+
+# Static, so that the lab's guests can run them too.
+TOOL_FLAGS = -O2 -g -static -pthread -fno-omit-frame-pointer
+$(BUILD)/tools/%: tests/tools/%.c
+	@mkdir -p $(@D)
+	$(CC) $(C_FLAGS) -MMD -MP $< $(TOOL_FLAGS) -o $@
+
+# One target a file, so that `make -j tidy` runs them side by side.
+TIDY_USER := $(addprefix tidy/,$(USER_SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES))
+TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES))
+tidy: $(TIDY_USER) $(TIDY_BPF)
+$(TIDY_USER): tidy/%: $(SKELETON)
+	@clang-tidy --quiet $* -- $(USER_FLAGS)
+$(TIDY_BPF): tidy/%:
+	@clang-tidy --quiet $* -- $(BPF_FLAGS)
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/user/*/*.d)
+
+.PHONY: all unit tools tidy clean $(TIDY_USER) $(TIDY_BPF)
+.DELETE_ON_ERROR:
