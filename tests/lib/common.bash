@@ -1,0 +1,32 @@
+# What every bats file loads: `load ../lib/common`. A file with a teardown of its own ends it with
+# `cleanup`.
+
+bats_require_minimum_version 1.5.0
+
+REPO=$(realpath "${BASH_SOURCE[0]%/*}/../..")
+BUILD=$(cd "$REPO" && realpath -m "${BUILD:-build}")
+NETTRACE=$(realpath -m "${NETTRACE:-$BUILD/nettrace}")
+PATH=$BUILD/tools:$PATH:/usr/sbin:/sbin
+export NETTRACE LC_ALL=C
+
+# shellcheck source=tests/lib/assert.bash
+source "$REPO/tests/lib/assert.bash"
+# shellcheck source=tests/lib/folded.bash
+source "$REPO/tests/lib/folded.bash"
+# shellcheck source=tests/lib/network.bash
+source "$REPO/tests/lib/network.bash"
+# shellcheck source=tests/lib/process.bash
+source "$REPO/tests/lib/process.bash"
+# shellcheck source=tests/lib/trace.bash
+source "$REPO/tests/lib/trace.bash"
+
+cleanup() {
+	stop_spawned
+	delete_namespaces
+	# bats shows this only when the test has failed.
+	show_trace
+}
+
+teardown() {
+	cleanup
+}

@@ -1,0 +1,47 @@
+# Background processes that end with the test, and waiting for events.
+
+SPAWNED=()
+
+# spawn COMMAND...: run a program (not a function) in the background, with its pid in $!.
+spawn() {
+	# bats waits for whoever holds descriptor 3, and the shell makes background jobs ignore SIGINT.
+	env --default-signal=INT "$@" 3>&- &
+	SPAWNED+=("$!")
+}
+
+# stop PID...: end spawned processes, and wait for them.
+stop() {
+	kill "$@" 2>/dev/null || true
+	wait "$@" 2>/dev/null || true
+}
+
+stop_spawned() {
+	local pid
+	# A pid that is no longer a job of this shell may be another process's by now.
+	for pid in $(jobs -p); do
+		if [[ " ${SPAWNED[*]} " == *" $pid "* ]]; then
+			stop "$pid"
+		fi
+	done
+	SPAWNED=()
+}
+
+# wait_until COMMAND...: retry until it succeeds, for at most $WAIT_SECONDS.
+wait_until() {
+	local deadline=$((SECONDS + ${WAIT_SECONDS:-10}))
+	until "$@"; do
+		((SECONDS < deadline)) || fail "timed out waiting for: $*" || return
+		sleep 0.02
+	done
+}
+
+has_exited() {
+	! kill -0 "$1" 2>/dev/null
+}
+
+# cpu_ms PID: the time that one thread has run, by the scheduler's own account.
+cpu_ms() {
+	local ns
+	read -r ns _ <"/proc/$1/schedstat"
+	echo $((ns / 1000000))
+}

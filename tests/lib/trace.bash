@@ -1,0 +1,67 @@
+# Running nettrace, in the namespace $TRACE_NS if that is set. Its stdout goes to the file $OUT,
+# its stderr to the file $ERR, and its status to $status.
+
+OUT=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/stdout
+ERR=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/stderr
+
+# capture COMMAND...: for a command line that wraps nettrace in something else.
+capture() {
+	status=0
+	${TRACE_NS:+ip netns exec "$TRACE_NS"} timeout -k 1 60 "$@" >"$OUT" 2>"$ERR" 3>&- || status=$?
+}
+
+# try_trace ARGUMENT...: whatever the status.
+try_trace() {
+	capture "$NETTRACE" "$@"
+}
+
+# trace ARGUMENT...: must succeed.
+trace() {
+	try_trace "$@"
+	assert "$status" -eq 0
+}
+
+# start_trace ARGUMENT...: return once nettrace, whose pid is $TRACE_PID, has attached.
+start_trace() {
+	: >"$ERR"
+	spawn ${TRACE_NS:+ip netns exec "$TRACE_NS"} "$NETTRACE" -d 60 "$@" >"$OUT" 2>"$ERR"
+	TRACE_PID=$!
+	wait_until grep -q '^nettrace: .*tracing' "$ERR"
+}
+
+# wait_trace: nettrace must end by itself, and succeed.
+wait_trace() {
+	wait_until has_exited "$TRACE_PID"
+	status=0
+	wait "$TRACE_PID" || status=$?
+	assert "$status" -eq 0
+}
+
+# stop_trace [SIGNAL]
+stop_trace() {
+	kill -s "${1:-INT}" "$TRACE_PID" 2>/dev/null || true
+	wait_trace
+}
+
+# assert_error STATUS REGEX: the last run printed no result, and one error, which matches REGEX in
+# either case.
+assert_error() {
+	assert "$status" -eq "$1"
+	assert "$(grep -c '^nettrace: error: ' "$ERR")" -eq 1
+	grep -Eiq -- "^nettrace: error: .*($2)" "$ERR" || fail "the error does not match $2"
+	refute_grep . "$OUT"
+	assert "$(grep -vc '^nettrace: ' "$ERR")" -eq 0
+}
+
+# assert_refused STATUS REGEX: such an error came before the capture.
+assert_refused() {
+	assert_error "$@"
+	refute_grep '^nettrace: tracing' "$ERR"
+}
+
+show_trace() {
+	if [[ -f $ERR && -f $OUT ]]; then
+		sed -n 1,20p "$ERR"
+		heaviest <"$OUT"
+	fi
+}

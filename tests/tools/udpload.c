@@ -1,0 +1,202 @@
+/* A UDP sender and a sink. Both stop by themselves, or on SIGTERM, and print their packet count. */
+#include <arpa/inet.h>
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <netinet/in.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <time.h>
+
+#define MAX_BATCH 1024
+#define NS_PER_S 1000000000L
+
+struct options {
+	double seconds;
+	long count, rate, batch, size, rcvbuf, busy_poll;
+};
+
+union address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+static volatile sig_atomic_t stopped;
+static char payload[65507];
+
+static void stop(int signo)
+{
+	(void)signo;
+	stopped = 1;
+}
+
+static _Noreturn void usage(void)
+{
+	fputs("usage: udpload send ADDR PORT [--seconds S] [--count N] [--rate PPS] [--batch N]\n"
+	      "                              [--size B]\n"
+	      "       udpload sink PORT [--seconds S] [--rcvbuf B] [--busy-poll US]\n",
+	      stderr);
+	exit(2);
+}
+
+static double number(const char *text, double min, double max)
+{
+	char *end;
+	double value = strtod(text, &end);
+
+	if (end == text || *end || !(value >= min && value <= max))
+		errx(2, "'%s' is not a number from %g to %g", text, min, max);
+	return value;
+}
+
+static void parse_options(int argc, char **argv, struct options *opts)
+{
+	static const struct option table[] = {
+		{ "seconds", required_argument, NULL, 't' },
+		{ "count", required_argument, NULL, 'c' },
+		{ "rate", required_argument, NULL, 'r' },
+		{ "batch", required_argument, NULL, 'b' },
+		{ "size", required_argument, NULL, 's' },
+		{ "rcvbuf", required_argument, NULL, 'R' },
+		{ "busy-poll", required_argument, NULL, 'P' },
+		{ 0 },
+	};
+	int key;
+
+	while ((key = getopt_long(argc, argv, "", table, NULL)) != -1) {
+		if (key == 't')
+			opts->seconds = number(optarg, 0.001, 86400);
+		else if (key == 'c')
+			opts->count = number(optarg, 1, 1e15);
+		else if (key == 'r')
+			opts->rate = number(optarg, 1, 1e9);
+		else if (key == 'b')
+			opts->batch = number(optarg, 1, MAX_BATCH);
+		else if (key == 's')
+			opts->size = number(optarg, 0, sizeof(payload));
+		else if (key == 'R')
+			opts->rcvbuf = number(optarg, 1, 1e9);
+		else if (key == 'P')
+			opts->busy_poll = number(optarg, 1, 1e6);
+		else
+			usage();
+	}
+}
+
+/* Without SA_RESTART, so that the signal also ends a blocked call. */
+static void stop_after(double seconds)
+{
+	struct sigaction action = { .sa_handler = stop };
+	long us = seconds * 1e6;
+	/* It repeats, in case the first comes between a loop's test and its blocking call. */
+	struct itimerval timer = { .it_value = { us / 1000000, us % 1000000 },
+				   .it_interval = { 0, 100000 } };
+
+	if (sigaction(SIGALRM, &action, NULL) || sigaction(SIGTERM, &action, NULL) ||
+	    setitimer(ITIMER_REAL, &timer, NULL))
+		err(1, "timer");
+}
+
+static union address parse_address(const char *host, const char *port_text)
+{
+	in_port_t port = htons(number(port_text, 1, 65535));
+	union address v4 = { .v4 = { .sin_family = AF_INET, .sin_port = port } };
+	union address v6 = { .v6 = { .sin6_family = AF_INET6, .sin6_port = port } };
+
+	if (inet_pton(AF_INET, host, &v4.v4.sin_addr) == 1)
+		return v4;
+	if (inet_pton(AF_INET6, host, &v6.v6.sin6_addr) == 1)
+		return v6;
+	errx(2, "'%s' is not an IP address", host);
+}
+
+static void set_option(int fd, int level, int name, int value)
+{
+	if (setsockopt(fd, level, name, &value, sizeof(value)))
+		err(1, "socket option %d", name);
+}
+
+static void sleep_until(struct timespec start, double seconds)
+{
+	long ns = start.tv_nsec + (long)(seconds * NS_PER_S);
+	struct timespec due = { start.tv_sec + ns / NS_PER_S, ns % NS_PER_S };
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+}
+
+static long run_sender(union address to, const struct options *opts)
+{
+	static struct mmsghdr messages[MAX_BATCH];
+	static struct iovec data = { .iov_base = payload };
+	int fd = socket(to.any.sa_family, SOCK_DGRAM, 0);
+	struct timespec start;
+	long sent = 0;
+
+	if (fd < 0 || connect(fd, &to.any, sizeof(to)))
+		err(1, "connect");
+	data.iov_len = opts->size;
+	for (long i = 0; i < opts->batch; i++)
+		messages[i].msg_hdr = (struct msghdr){ .msg_iov = &data, .msg_iovlen = 1 };
+
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	while (!stopped && (!opts->count || sent < opts->count)) {
+		long left = opts->count ? opts->count - sent : opts->batch;
+		int done = sendmmsg(fd, messages, left < opts->batch ? left : opts->batch, 0);
+
+		/* ECONNREFUSED only says that no sink listens. */
+		if (done < 0 && errno != ECONNREFUSED && errno != ENOBUFS && errno != EINTR)
+			err(1, "send");
+		if (done > 0)
+			sent += done;
+		if (opts->rate)
+			sleep_until(start, (double)sent / opts->rate);
+	}
+	return sent;
+}
+
+static long run_sink(union address local, const struct options *opts)
+{
+	int fd = socket(AF_INET6, SOCK_DGRAM, 0);
+	long received = 0;
+
+	if (fd < 0)
+		err(1, "socket");
+	set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+	if (opts->rcvbuf)
+		set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, opts->rcvbuf);
+	if (opts->busy_poll)
+		set_option(fd, SOL_SOCKET, SO_BUSY_POLL, opts->busy_poll);
+	if (bind(fd, &local.any, sizeof(local)))
+		err(1, "bind");
+
+	while (!stopped) {
+		if (recv(fd, payload, sizeof(payload), 0) >= 0)
+			received++;
+		else if (errno != EINTR)
+			err(1, "receive");
+	}
+	return received;
+}
+
+int main(int argc, char **argv)
+{
+	struct options opts = { .seconds = 10, .batch = 1, .size = 64 };
+
+	parse_options(argc, argv, &opts);
+	argc -= optind;
+	argv += optind;
+	stop_after(opts.seconds);
+
+	if (argc == 3 && !strcmp(argv[0], "send"))
+		printf("%ld\n", run_sender(parse_address(argv[1], argv[2]), &opts));
+	else if (argc == 2 && !strcmp(argv[0], "sink"))
+		printf("%ld\n", run_sink(parse_address("::", argv[1]), &opts));
+	else
+		usage();
+	return 0;
+}
