@@ -1,0 +1,104 @@
+# shellcheck shell=bash
+# Starts, drives and stops KVM guests inside the lab. The state is in files, so a guest that one
+# process started can be used by any other.
+
+GUESTS=/run/guests
+
+# A tap named tap-NAME on a subnet of its own. Prints the subnet's first three bytes.
+guest_make_tap() {
+	local tap=tap-$1 subnet
+
+	ip tuntap add "$tap" mode tap vnet_hdr || return
+	subnet=10.77.$(($(<"/sys/class/net/$tap/ifindex") % 256))
+	ip address add "$subnet.1/24" dev "$tap" && ip link set "$tap" up && echo "$subnet"
+}
+
+# guest_launch NAME [--qemu PATH] [--cpus LIST] [--no-thread-names] [-- QEMU_ARGUMENT...]
+# Returns without waiting for the boot, so that several guests can boot side by side.
+guest_launch() {
+	local name=$1 dir=$GUESTS/$1 qemu=qemu-system-x86_64 thread_names=on pin=() subnet
+	# Probes and self-tests that a guest can do without; together they take seconds under emulation.
+	local quick='pci=noearly cryptomgr.notests no_timer_check mitigations=off noreplace-smp'
+	shift
+
+	while (($#)); do
+		case $1 in
+		--qemu) qemu=$2 && shift ;;
+		--cpus) pin=(taskset -c "$2") && shift ;;
+		--no-thread-names) thread_names=off ;;
+		--) shift && break ;;
+		*) echo "guest_launch: unknown option $1" >&2 && return 2 ;;
+		esac
+		shift
+	done
+
+	modprobe -a kvm_amd vhost_net || return
+	mkdir -p "$GUESTS" && mkdir "$dir" && mkfifo "$dir"/agent.{in,out} || return
+	subnet=$(guest_make_tap "$name") || return
+	echo "$subnet.2" >"$dir/address"
+
+	# bats waits for whatever holds its descriptor 3.
+	"${pin[@]}" "$qemu" -name "$name,debug-threads=$thread_names" -daemonize -pidfile "$dir/pid" \
+		-accel kvm -cpu host -m 192 -nodefaults -display none -no-reboot \
+		-serial "file:$dir/console" -kernel "$LAB_KERNEL/vmlinux" -initrd /run/lab/guest.cpio \
+		-append "console=ttyS0 quiet panic=-1 ipv6.disable=1 $quick \
+			ADDRESS=$subnet.2 HOST=$subnet.1" \
+		-chardev "pipe,id=agent,path=$dir/agent" \
+		-device virtio-serial-pci,max_ports=2,addr=2 -device virtserialport,chardev=agent \
+		-object iothread,id=io -blockdev null-co,node-name=disk,size=1099511627776,read-zeroes=on \
+		-device virtio-blk-pci,drive=disk,iothread=io \
+		-netdev "tap,id=net,ifname=tap-$name,script=no,downscript=no,vhost=on" \
+		-device virtio-net-pci,netdev=net,romfile= "$@" </dev/null 3>&-
+}
+
+# guest_start NAME [OPTION...]: as guest_launch, and waits until the guest takes commands.
+guest_start() {
+	guest_launch "$@" && guest_run "$1" true
+}
+
+guest_pid() {
+	cat "$GUESTS/$1/pid"
+}
+
+guest_address() {
+	cat "$GUESTS/$1/address"
+}
+
+# guest_run NAME SHELL_COMMAND: passes on its stdout, stderr and status. One at a time per guest.
+guest_run() {
+	local dir=$GUESTS/$1 request=${2//\\/\\\\} line
+
+	# Opened for both reading and writing, a FIFO does not block when QEMU is gone.
+	printf '%s\n' "${request//$'\n'/\\n}" 1<>"$dir/agent.in" || return
+	while IFS= read -r -t "${GUEST_TIMEOUT:-120}" line; do
+		case $line in
+		stdout\ *) printf '%s\n' "${line#* }" ;;
+		stderr\ *) printf '%s\n' "${line#* }" >&2 ;;
+		status\ *) return "${line#* }" ;;
+		esac
+	done <>"$dir/agent.out"
+	echo "guest $1 did not answer; its console ends:" >&2
+	tail "$dir/console" >&2
+	return 125
+}
+
+# guest_busy NAME: starts disk and network I/O, which lasts until guest_idle or the lab's timeout.
+guest_busy() {
+	guest_run "$1" "guestload read ${LAB_TIMEOUT}s /dev/vda & guestload send ${LAB_TIMEOUT}s \$HOST &"
+}
+
+guest_idle() {
+	guest_run "$1" 'killall -q guestload; true'
+}
+
+guest_stop() {
+	local pid
+
+	pid=$(guest_pid "$1") || return
+	kill -KILL "$pid"
+	while [[ -e /proc/$pid ]]; do
+		sleep 0.1
+	done
+	ip link delete "tap-$1"
+	rm -r "${GUESTS:?}/$1"
+}

@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# The one list of packages, by Debian's names and by what they are needed for.
+
+declare -A PACKAGES=(
+	[build]="make gcc libc6-dev clang pkgconf bpftool libbpf-dev libelf-dev libmnl-dev zlib1g-dev"
+	[demo]="iproute2 ethtool libdevel-nytprof-perl"
+	[lint]="clang-format clang-tidy shellcheck"
+	[test]="libcmocka-dev bats linux-perf iproute2 ethtool nftables libcap2-bin util-linux procps
+		jq libdevel-nytprof-perl"
+	[lab]="make gcc libc6-dev qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2
+		debian-archive-keyring"
+)
+
+# Ubuntu ships bpftool and perf with each kernel's tools, and configures no Debian mirror.
+declare -A UBUNTU_PACKAGES=(
+	[bpftool]="linux-tools-common linux-tools-generic"
+	[linux-perf]="linux-tools-common linux-tools-generic"
+	[debian-archive-keyring]="debian-archive-keyring debootstrap"
+)
+
+is_like() {
+	grep -Eqs "^ID(_LIKE)?=.*\b$1\b" /etc/os-release
+}
+
+package_names() {
+	local need name
+
+	for need; do
+		for name in ${PACKAGES[$need]}; do
+			if is_like ubuntu; then
+				name=${UBUNTU_PACKAGES[$name]:-$name}
+			fi
+			tr ' ' '\n' <<<"$name"
+		done
+	done | sort -u
+}
+
+installed_packages() {
+	dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u
+}
+
+# Ubuntu's wrappers in /usr refuse to run without the running kernel's tools, but any version does.
+use_ubuntu_tools() {
+	local tools=(/usr/lib/linux-tools/*/bpftool)
+
+	if [[ -x ${tools[-1]} ]] && ! bpftool version &>/dev/null; then
+		PATH=${tools[-1]%/*}:$PATH
+	fi
+}
+
+# install_packages NEED...
+install_packages() {
+	local missing
+
+	if ! is_like debian; then
+		say "install your distribution's equivalents of: $(package_names "$@" | xargs)"
+		return
+	fi
+	mapfile -t missing < <(comm -23 <(package_names "$@") <(installed_packages))
+	if ((${#missing[@]})); then
+		say "installing ${missing[*]}"
+		# One unreachable third-party source fails the update, but not the install.
+		apt-get -qq update >&2 || true
+		DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
+			"${missing[@]}" </dev/null >&2 || die "cannot install the packages"
+	fi
+	use_ubuntu_tools
+}

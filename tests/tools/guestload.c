@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Plants an exact load in one of the lab's guests: one step, repeated a given number of times. */
+#include <arpa/inet.h>
+#include <err.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <time.h>
+#include <unistd.h>
+
+#define BLOCK_SIZE 4096
+#define DISCARD_PORT 9
+#define POST_CODE_PORT 0x80
+
+struct load {
+	const char *name;
+	int (*open)(const char *target); /* NULL if the load takes no target */
+	bool (*step)(int fd);
+};
+
+static struct sockaddr_in peer;
+
+static int open_disk(const char *path)
+{
+	return open(path, O_RDONLY | O_DIRECT);
+}
+
+static int open_ports(const char *path)
+{
+	return open(path, O_WRONLY);
+}
+
+/* Not connected, so that it needs no listener: ICMP errors do not reach it. */
+static int open_socket(const char *address)
+{
+	peer.sin_family = AF_INET;
+	peer.sin_port = htons(DISCARD_PORT);
+	if (inet_pton(AF_INET, address, &peer.sin_addr) != 1)
+		errx(2, "%s is no IPv4 address", address);
+	return socket(AF_INET, SOCK_DGRAM, 0);
+}
+
+static bool read_block(int fd)
+{
+	static _Alignas(BLOCK_SIZE) char block[BLOCK_SIZE];
+
+	return pread(fd, block, sizeof(block), 0) == sizeof(block);
+}
+
+static bool send_packet(int fd)
+{
+	static const char payload[64];
+
+	return sendto(fd, payload, sizeof(payload), 0, (struct sockaddr *)&peer, sizeof(peer)) > 0;
+}
+
+static bool write_port(int fd)
+{
+	return pwrite(fd, "", 1, POST_CODE_PORT) == 1;
+}
+
+static bool halt(int fd)
+{
+	(void)fd;
+	return usleep(1000) == 0;
+}
+
+static bool spin(int fd)
+{
+	(void)fd;
+	for (volatile int i = 0; i < 1000000; i++)
+		;
+	return true;
+}
+
+static const struct load loads[] = {
+	{ "read", open_disk, read_block },
+	{ "send", open_socket, send_packet },
+	{ "port", open_ports, write_port },
+	{ "halt", NULL, halt },
+	{ "spin", NULL, spin },
+};
+
+static const struct load *find_load(const char *name)
+{
+	for (size_t i = 0; i < sizeof(loads) / sizeof(*loads); i++)
+		if (strcmp(loads[i].name, name) == 0)
+			return &loads[i];
+	return NULL;
+}
+
+static int usage(void)
+{
+	fputs("usage: guestload read AMOUNT DISK | send AMOUNT ADDRESS | port AMOUNT /dev/port |\n"
+	      "                 halt AMOUNT | spin AMOUNT\n"
+	      "AMOUNT is a number of steps (20000) or of seconds (5s).\n",
+	      stderr);
+	return 2;
+}
+
+int main(int argc, char **argv)
+{
+	const struct load *load = argc > 1 ? find_load(argv[1]) : NULL;
+	long amount, steps = 0;
+	time_t end;
+	char *unit;
+	int fd = -1;
+
+	if (!load || argc != (load->open ? 4 : 3))
+		return usage();
+	amount = strtol(argv[2], &unit, 10);
+	if (amount <= 0 || (*unit && strcmp(unit, "s") != 0))
+		return usage();
+	if (load->open) {
+		fd = load->open(argv[3]);
+		if (fd < 0)
+			err(1, "%s", argv[3]);
+	}
+
+	for (end = time(NULL) + amount; *unit ? time(NULL) <= end : steps < amount; steps++)
+		if (!load->step(fd))
+			err(1, "%s", load->name);
+	printf("%ld\n", steps);
+	return 0;
+}
