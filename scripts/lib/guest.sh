@@ -33,7 +33,7 @@ guest_launch() {
 	done
 
 	modprobe -a kvm_amd vhost_net || return
-	mkdir -p "$GUESTS" && mkdir "$dir" && mkfifo "$dir"/agent.{in,out} || return
+	mkdir -p "$GUESTS" && mkdir "$dir" && mkfifo "$dir"/{agent,qmp}.{in,out} || return
 	subnet=$(guest_make_tap "$name") || return
 	echo "$subnet.2" >"$dir/address"
 
@@ -43,6 +43,7 @@ guest_launch() {
 		-serial "file:$dir/console" -kernel "$LAB_KERNEL/vmlinux" -initrd /run/lab/guest.cpio \
 		-append "console=ttyS0 quiet panic=-1 ipv6.disable=1 $quick \
 			ADDRESS=$subnet.2 HOST=$subnet.1" \
+		-chardev "pipe,id=qmp,path=$dir/qmp" -mon qmp,mode=control \
 		-chardev "pipe,id=agent,path=$dir/agent" \
 		-device virtio-serial-pci,max_ports=2,addr=2 -device virtserialport,chardev=agent \
 		-object iothread,id=io -blockdev null-co,node-name=disk,size=1099511627776,read-zeroes=on \
@@ -79,6 +80,22 @@ guest_run() {
 	done <>"$dir/agent.out"
 	echo "guest $1 did not answer; its console ends:" >&2
 	tail "$dir/console" >&2
+	return 125
+}
+
+# guest_qmp NAME COMMAND [JSON_ARGUMENTS]: prints what QEMU's monitor returns.
+guest_qmp() {
+	local dir=$GUESTS/$1 line
+
+	# Only the first greeting is needed; the others get an error, which has no id.
+	printf '{"execute": "qmp_capabilities"} {"execute": "%s", "arguments": %s, "id": 1}\n' \
+		"$2" "${3:-"{}"}" 1<>"$dir/qmp.in" || return
+	while read -r -t "${GUEST_TIMEOUT:-120}" line; do
+		if [[ $line == *'"id": 1'[,\}]* ]]; then
+			jq -c 'if .error then .error.desc | halt_error(1) else .return end' <<<"$line"
+			return
+		fi
+	done <>"$dir/qmp.out"
 	return 125
 }
 

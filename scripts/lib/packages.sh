@@ -8,7 +8,7 @@ declare -A PACKAGES=(
 	[test]="libcmocka-dev bats linux-perf iproute2 ethtool nftables libcap2-bin util-linux procps
 		jq libdevel-nytprof-perl"
 	[lab]="make gcc libc6-dev qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2
-		debian-archive-keyring"
+		jq debian-archive-keyring"
 )
 
 # Ubuntu ships bpftool and perf with each kernel's tools, and configures no Debian mirror.

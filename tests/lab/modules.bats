@@ -1,0 +1,67 @@
+#!/usr/bin/env bats
+# The receive path through drivers that are modules on a distribution's kernel.
+
+load lab
+
+# add_upper_addresses DEVICE N: gives link N's addresses to DEVICE in both namespaces.
+add_upper_addresses() {
+	add_addresses "$TX" "$1" "$2" 1
+	add_addresses "$RX" "$1" "$2" 2
+}
+
+# add_bond NS PORT PORT: bond1, which sends on its ports in turn.
+add_bond() {
+	ip -n "$1" -batch - <<-END
+		link add bond1 type bond mode balance-rr
+		link set $2 down
+		link set $3 down
+		link set $2 master bond1
+		link set $3 master bond1
+	END
+}
+
+@test "a module that is loaded in mid-capture has names" {
+	modprobe -r veth
+	add_namespace TX
+	add_namespace RX
+	start_trace
+	refute_grep '^veth ' /proc/modules
+
+	add_veth "$RX" eth4 1
+	use_napi "$RX" eth4 1
+	send_packets "$TX" 0 10.0.1.2 10000
+	stop_trace
+	assert_share 90 ';veth_poll(;|$)' "^eth4@$RX;"
+}
+
+@test "a VLAN stands for its lower device" {
+	add_network
+	ip -n "$RX" link add vlan7 link eth4 type vlan id 7
+	ip -n "$TX" link add vlan7 link peer1 type vlan id 7
+	add_upper_addresses vlan7 7
+
+	start_trace --iface vlan7
+	send_packets "$TX" 0 10.0.7.2 10000
+	stop_trace
+	assert_grep 'vlan7.*eth4' "$ERR"
+	assert "$(roots)" = eth4
+	assert_samples 50 ';ip_rcv'
+	assert_samples 1 ';vlan_do_receive'
+}
+
+@test "a bond stands for all its ports" {
+	add_network
+	add_veth "$RX" eth5 2
+	add_bond "$RX" eth4 eth5
+	add_bond "$TX" peer1 peer2
+	add_upper_addresses bond1 7
+
+	start_trace --iface bond1
+	send_packets "$TX" 0 10.0.7.2 10000
+	stop_trace
+	assert_grep 'bond1.*eth4' "$ERR"
+	assert_grep 'bond1.*eth5' "$ERR"
+	assert "$(roots)" = 'eth4 eth5'
+	assert_samples 25 '^eth4;.*;ip_rcv'
+	assert_samples 25 '^eth5;.*;ip_rcv'
+}

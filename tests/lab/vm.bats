@@ -1,0 +1,126 @@
+#!/usr/bin/env bats
+# The VM path, on two busy guests: web1 names its threads, and db1 does not.
+
+load lab
+
+setup_file() {
+	guest_launch web1
+	guest_launch db1 --no-thread-names
+	guest_busy web1
+	guest_busy db1
+}
+
+teardown_file() {
+	guest_stop web1
+	guest_stop db1
+}
+
+# threads_of GUEST: lines of "ROLE TID". QEMU itself says which are its vCPU and its I/O thread.
+threads_of() {
+	local pid
+	pid=$(guest_pid "$1")
+	echo "vcpu $(guest_qmp "$1" query-cpus-fast | jq '.[0]."thread-id"')"
+	echo "iothread $(guest_qmp "$1" query-iothreads | jq '.[0]."thread-id"')"
+	echo "vhost $(ps -eLo tid=,comm= | awk -v name="vhost-$pid" '$2 == name { print $1 }')"
+	echo "main $pid"
+}
+
+# role_times THREADS: lines of "ROLE NANOSECONDS". It forks nothing, which takes long here and
+# would make the threads' windows differ.
+role_times() {
+	local role tid ns
+	while read -r role tid; do
+		read -r ns _ <"/proc/$tid/schedstat"
+		echo "$role $ns"
+	done <<<"$1"
+}
+
+# cpu_shares BEFORE AFTER: lines of "ROLE PERCENT".
+cpu_shares() {
+	join "$1" "$2" | awk '{ total += spent[$1] = $3 - $2 }
+		END { for (role in spent) print role, int(100 * spent[role] / total) }'
+}
+
+# assert_roles_match_cpu_times GUEST: traces it by its name.
+assert_roles_match_cpu_times() {
+	local times=$BATS_TEST_TMPDIR/times threads role expected measured
+
+	threads=$(threads_of "$1" | sort)
+	start_trace --pid "$1"
+	role_times "$threads" >"$times.before"
+	sleep 3
+	role_times "$threads" >"$times.after"
+	stop_trace
+	cpu_shares "$times.before" "$times.after" >"$times"
+
+	assert "$(wc -l <"$times")" -eq 4
+	assert "$(roots)" = "$1"
+	assert_samples 1000 "^$1;"
+	while read -r role expected; do
+		measured=$(share "^$1;\\[$role\\]" .)
+		echo "[$role] has $measured% of the samples and $expected% of the CPU time"
+		assert $((measured - expected)) -le 10
+		assert $((expected - measured)) -le 10
+	done <"$times"
+	# Ten points would let a small role vanish altogether.
+	assert_samples 20 "^$1;\\[iothread\\];"
+	assert_samples 20 "^$1;\\[vhost\\];.*;handle_tx"
+	assert_samples 20 "^$1;\\[vcpu\\];\\[guest\\]$"
+	assert "$(samples '\[guest\]')" -eq "$(samples "^$1;\\[vcpu\\];\\[guest\\]$")"
+}
+
+@test "a VM's roles have their threads' shares of CPU time, and another VM shows nothing" {
+	assert_roles_match_cpu_times web1
+}
+
+@test "roles are found when QEMU does not name its threads" {
+	refute_grep 'KVM|^IO ' <(cat "/proc/$(guest_pid db1)"/task/*/comm)
+	assert_roles_match_cpu_times db1
+}
+
+@test "a pid selects one VM, with the names of KVM's and vhost's functions" {
+	trace --pid "$(guest_pid db1)" -d 2
+	assert "$(roots)" = db1
+	assert_samples 10 '^db1;\[vcpu\];.*;kvm_arch_vcpu_ioctl_run'
+	assert_samples 10 '^db1;\[vhost\];.*;tun_sendmsg'
+}
+
+@test "--pid qemu traces every QEMU, and lists them" {
+	trace --virtio --pid qemu -d 2
+	assert "$(roots)" = 'db1 web1'
+	assert_grep "web1.*\\b$(guest_pid web1)\\b" "$ERR"
+	assert_grep "db1.*\\b$(guest_pid db1)\\b" "$ERR"
+}
+
+@test "the setcap line in the error lets an ordinary user trace a VM" {
+	local copy=/run/nettrace-with-capabilities capabilities
+	local as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+
+	install -m 755 "$NETTRACE" "$copy"
+	capture "${as_nobody[@]}" "$copy" --virtio --pid qemu -d 1
+	assert "$status" -eq 1
+	capabilities=$(grep -Eo 'cap_[a-z_,]+[=+][eip]+' "$ERR")
+	assert_grep "setcap .*$copy" "$ERR"
+	setcap "$capabilities" "$copy"
+
+	capture "${as_nobody[@]}" "$copy" --virtio --pid qemu -d 2
+	assert "$status" -eq 0
+	assert "$(roots)" = 'db1 web1'
+	assert_samples 10 '^web1;\[vcpu\];\[guest\]$'
+	assert_samples 10 '^web1;\[vhost\];.*;handle_tx'
+	# Naming this takes the right to read another user's mappings.
+	assert_samples 1 '^web1;\[iothread\];.*qemu-system-x86_64\+0x'
+}
+
+@test "what a guest sends through vhost is received on its tap" {
+	trace --iface tap-web1 --by context -d 3
+	assert "$(roots)" = tap-web1
+	assert_samples 20 '^tap-web1;\[context:tap\];tun_.*;ip_(list_)?rcv'
+	refute_grep 'handle_tx' "$OUT"
+}
+
+@test "check finds KVM and vhost" {
+	trace check
+	assert_grep 'KVM' "$OUT"
+	assert_grep 'vhost' "$OUT"
+}
