@@ -1,6 +1,10 @@
 # Sums over folded stacks. A REGEX is POSIX extended, and sees the stack without its count.
 # FILE defaults to $OUT, the last trace's stdout.
 
+# Frames that only one protocol's receive path has, whatever nettrace takes their owner to be.
+export IPV4=';(ip_[a-z_]*(rcv|input|deliver)|udp_rcv|inet_gro_receive)'
+export IPV6=';(ip6|ipv6|udpv6)_[a-z_]*(rcv|input|deliver|receive)'
+
 # samples [REGEX [FILE]]: the samples in the stacks that match.
 samples() {
 	REGEX=${1:-.} awk '{ count = $NF; sub(/ [0-9]+$/, "") }
@@ -47,7 +51,42 @@ assert_share() {
 	fail "expected at least $1%"
 }
 
+# assert_owner ROOT REGEX [OTHER-ROOT]: ROOT has 99% of the samples that match. Only roots that
+# the test's own traffic could end up under count, since the machine may have other traffic.
+assert_owner() {
+	assert_share 99 "^$1;" "^($1|${3:-$1}|\\[shared]|\\[unknown])(;.*)?$2"
+}
+
+# assert_apart ROOT4 ROOT6: the IPv4 samples are under the first, and the IPv6 ones the second.
+assert_apart() {
+	assert_owner "$1" "$IPV4" "$2"
+	assert_owner "$2" "$IPV6" "$1"
+}
+
+assert_few_unknown() {
+	local unknown
+	unknown=$(samples '^\[unknown]')
+	echo "$unknown of $(samples .) samples are [unknown]"
+	assert $((100 * unknown)) -lt "$(samples .)"
+}
+
 # heaviest: the ten largest of the stacks on stdin.
 heaviest() {
 	awk '{ print $NF, $0 }' | sort -rn | cut -d ' ' -f 2- | sed -n 1,10p
+}
+
+# assert_folded: $OUT is well formed, and flamegraph.pl finds every sample in it.
+assert_folded() {
+	local svg=$BATS_TEST_TMPDIR/graph.svg log=$BATS_TEST_TMPDIR/graph.log total
+	assert_samples 200 .
+	assert "$(grep -Evc '^[^;#][^;]*(;[^;]+)+ [1-9][0-9]*$' "$OUT")" -eq 0
+	refute_grep '[[:cntrl:]]' "$OUT"
+	iconv -f UTF-8 -t UTF-8 "$OUT" >/dev/null
+	sed -E 's/ [0-9]+$//' "$OUT" | sort --check --unique
+
+	perl "$(command -v flamegraph.pl || echo /usr/share/perl5/Devel/NYTProf/flamegraph.pl)" \
+		"$OUT" >"$svg" 2>"$log"
+	refute_grep . "$log"
+	total=$(sed -En 's/.*<title>all \(([0-9,]+) samples.*/\1/p' "$svg")
+	assert "${total//,/}" -eq "$(samples .)"
 }

@@ -100,3 +100,26 @@ send_packets() {
 	inside "$1" taskset -c "$2" udpload send "$3" "$PORT" --seconds 30 --count "$4" "${@:5}" \
 		>/dev/null
 }
+
+# napi_thread DEVICE: its pid. The thread's name tells no namespace, so DEVICE must be unique.
+napi_thread() {
+	pgrep "^napi/$1-"
+}
+
+# slow_down NS DEVICE: attach the tc program `waste_time`, which makes receiving a packet cost
+# several times as much as sending it.
+slow_down() {
+	local object=$BATS_TEST_TMPDIR/waste_time.o
+	clang -target bpf -O2 -g -x c -c - -o "$object" <<-'END'
+		static unsigned int (*const bpf_get_prandom_u32)(void) = (void *)7;
+
+		__attribute__((section("tc"))) int waste_time(void *skb)
+		{
+			for (int i = 0; i < 2000; i++)
+				bpf_get_prandom_u32();
+			return 0;
+		}
+	END
+	tc -n "$1" qdisc add dev "$2" clsact
+	tc -n "$1" filter add dev "$2" ingress bpf direct-action object-file "$object" section tc
+}

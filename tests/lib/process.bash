@@ -45,3 +45,22 @@ cpu_ms() {
 	read -r ns _ <"/proc/$1/schedstat"
 	echo $((ns / 1000000))
 }
+
+# has_run_for MS PID
+has_run_for() {
+	(($(cpu_ms "$2") >= $1))
+}
+
+# start_callchain PATH: run a copy of callchain under that name, with its pid in $!.
+start_callchain() {
+	local log=$BATS_TEST_TMPDIR/callchain-${#SPAWNED[@]}
+	[[ -e $1 ]] || cp "$BUILD/tools/callchain" "$1"
+	spawn "$1" >"$log"
+	wait_until test -s "$log"
+}
+
+# finish_callchain PID...: let them do their work, and wait until they have exited.
+finish_callchain() {
+	kill -s USR1 "$@"
+	wait "$@"
+}

@@ -4,6 +4,9 @@
 OUT=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/stdout
 ERR=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/stderr
 
+# Enough for hundreds of samples from a fifth of a second of traffic.
+HZ=4999
+
 # capture COMMAND...: for a command line that wraps nettrace in something else.
 capture() {
 	status=0
@@ -41,6 +44,13 @@ wait_trace() {
 stop_trace() {
 	kill -s "${1:-INT}" "$TRACE_PID" 2>/dev/null || true
 	wait_trace
+}
+
+# trace_traffic ARGUMENT...: trace while CPU 0 sends $PACKETS from $TX to $ADDRESS.
+trace_traffic() {
+	start_trace -F "$HZ" "$@"
+	send_packets "$TX" 0 "${ADDRESS:-10.0.1.2}" "${PACKETS:-70000}"
+	stop_trace INT
 }
 
 # assert_error STATUS REGEX: the last run printed no result, and one error, which matches REGEX in

@@ -12,6 +12,7 @@
 #include <sys/time.h>
 #include <time.h>
 
+#define MAX_ADDRESSES 8
 #define MAX_BATCH 1024
 #define NS_PER_S 1000000000L
 
@@ -37,8 +38,8 @@ static void stop(int signo)
 
 static _Noreturn void usage(void)
 {
-	fputs("usage: udpload send ADDR PORT [--seconds S] [--count N] [--rate PPS] [--batch N]\n"
-	      "                              [--size B]\n"
+	fputs("usage: udpload send ADDR[,ADDR...] PORT [--seconds S] [--count N] [--rate PPS]\n"
+	      "                                        [--batch N] [--size B]\n"
 	      "       udpload sink PORT [--seconds S] [--rcvbuf B] [--busy-poll US]\n",
 	      stderr);
 	exit(2);
@@ -129,24 +130,38 @@ static void sleep_until(struct timespec start, double seconds)
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 }
 
-static long run_sender(union address to, const struct options *opts)
+static int connect_to(union address to)
 {
-	static struct mmsghdr messages[MAX_BATCH];
-	static struct iovec data = { .iov_base = payload };
 	int fd = socket(to.any.sa_family, SOCK_DGRAM, 0);
-	struct timespec start;
-	long sent = 0;
 
 	if (fd < 0 || connect(fd, &to.any, sizeof(to)))
 		err(1, "connect");
+	return fd;
+}
+
+/* Several hosts take turns, a batch each, so that their packets interleave on one CPU. */
+static long run_sender(char *hosts, const char *port, const struct options *opts)
+{
+	static struct mmsghdr messages[MAX_BATCH];
+	static struct iovec data = { .iov_base = payload };
+	int fds[MAX_ADDRESSES], fd_count = 0;
+	struct timespec start;
+	long sent = 0;
+
+	do {
+		if (fd_count == MAX_ADDRESSES)
+			errx(2, "too many addresses");
+		fds[fd_count++] = connect_to(parse_address(strsep(&hosts, ","), port));
+	} while (hosts);
 	data.iov_len = opts->size;
 	for (long i = 0; i < opts->batch; i++)
 		messages[i].msg_hdr = (struct msghdr){ .msg_iov = &data, .msg_iovlen = 1 };
 
 	clock_gettime(CLOCK_MONOTONIC, &start);
-	while (!stopped && (!opts->count || sent < opts->count)) {
+	for (long turn = 0; !stopped && (!opts->count || sent < opts->count); turn++) {
 		long left = opts->count ? opts->count - sent : opts->batch;
-		int done = sendmmsg(fd, messages, left < opts->batch ? left : opts->batch, 0);
+		int done = sendmmsg(fds[turn % fd_count], messages,
+				    left < opts->batch ? left : opts->batch, 0);
 
 		/* ECONNREFUSED only says that no sink listens. */
 		if (done < 0 && errno != ECONNREFUSED && errno != ENOBUFS && errno != EINTR)
@@ -193,7 +208,7 @@ int main(int argc, char **argv)
 	stop_after(opts.seconds);
 
 	if (argc == 3 && !strcmp(argv[0], "send"))
-		printf("%ld\n", run_sender(parse_address(argv[1], argv[2]), &opts));
+		printf("%ld\n", run_sender(argv[1], argv[2], &opts));
 	else if (argc == 2 && !strcmp(argv[0], "sink"))
 		printf("%ld\n", run_sink(parse_address("::", argv[1]), &opts));
 	else

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# Samples go to the right interface and queue. One thread sends IPv4 to one veth and IPv6 to
+# another, packet by packet, so each stack's own frames tell whose it must be.
+
+load ../lib/common
+
+setup() {
+	FOUR=a$$ SIX=b$$
+	export ADDRESS=10.0.1.2,fd00:2::2 PACKETS=140000
+	add_namespace TX
+	add_namespace RX
+	export TRACE_NS=$RX
+	start_sink "$RX" 1
+}
+
+add_two_veths() {
+	add_veth "$RX" "$FOUR" 1
+	add_veth "$RX" "$SIX" 2
+}
+
+# assert_received_on CPU
+assert_received_on() {
+	assert_share 99 "^[^;]*;\[cpu:$1]" "^($FOUR|$SIX);.*($IPV4|$IPV6)"
+	assert_few_unknown
+}
+
+@test "two interfaces on one CPU's backlog are kept apart" {
+	add_two_veths
+	trace_traffic --by cpu
+	assert_apart "$FOUR" "$SIX"
+	assert_share 99 ';process_backlog;' "^$FOUR;.*$IPV4"
+	assert_received_on 0
+}
+
+@test "two interfaces with NAPI on one CPU are kept apart" {
+	add_two_veths
+	use_napi "$RX" "$FOUR" 1
+	use_napi "$RX" "$SIX" 2
+	trace_traffic --by cpu
+	assert_apart "$FOUR" "$SIX"
+	assert_share 99 ';veth_poll;' "^$FOUR;.*$IPV4"
+	assert_received_on 0
+}
+
+@test "two interfaces with threaded NAPI on one CPU are kept apart" {
+	add_two_veths
+	use_threaded_napi "$RX" "$FOUR" 1
+	use_threaded_napi "$RX" "$SIX" 2
+	taskset -pc 0 "$(napi_thread "$FOUR")"
+	taskset -pc 0 "$(napi_thread "$SIX")"
+	PACKETS=250000 trace_traffic --by cpu
+	assert_apart "$FOUR" "$SIX"
+	assert_share 99 ';napi_threaded_poll' "^$FOUR;.*$IPV4"
+	assert_received_on 0
+}
+
+@test "two interfaces that RPS steers to another CPU are kept apart" {
+	add_two_veths
+	use_rps "$RX" "$FOUR" 1
+	use_rps "$RX" "$SIX" 1
+	PACKETS=250000 trace_traffic --by cpu
+	assert_apart "$FOUR" "$SIX"
+	assert_received_on 1
+}
+
+@test "two interfaces with one name and one ifindex in two namespaces are kept apart" {
+	add_namespace OTHER
+	start_sink "$OTHER" 1
+	add_veth "$RX" eth4 1
+	add_veth "$OTHER" eth4 2
+	assert "$(net_read "$RX" eth4/ifindex)" -eq "$(net_read "$OTHER" eth4/ifindex)"
+
+	trace_traffic
+	assert_apart eth4 "eth4@$OTHER"
+
+	trace_traffic --iface eth4
+	assert_samples 200 "^eth4;.*$IPV4"
+	assert "$(share "$IPV6" '^eth4;')" -eq 0
+	refute_grep '^eth4@' "$OUT"
+}
+
+@test "--iface leaves out another interface's packets in the same polls" {
+	add_two_veths
+	use_rps "$RX" "$FOUR" 1
+	use_rps "$RX" "$SIX" 1
+	PACKETS=250000 trace_traffic --iface "$SIX"
+	assert_share 99 "$IPV6" "$IPV4|$IPV6"
+	refute_grep "^($FOUR|\[shared]);" "$OUT"
+}
+
+# trace_queue QUEUE: XPS makes CPU 0 send on one queue, and a veth receives on the one of the same
+# number.
+trace_queue() {
+	local queue
+	for queue in 0 1 2 3; do
+		net_write "$TX" "peer1/queues/tx-$queue/xps_cpus" $((queue == $1))
+	done
+	ADDRESS=10.0.1.2 PACKETS=70000 trace_traffic --iface eth4 --by queue
+	assert_share 99 "^eth4;\[queue:$1];" "$IPV4"
+}
+
+queue_packets() {
+	inside "$RX" ethtool -S eth4 | awk -v name="rx_queue_$1_xdp_packets:" '$1 == name { print $2 }'
+}
+
+@test "traffic sent to one of four NAPI queues gets that queue's number" {
+	add_veth "$RX" eth4 1 numrxqueues 4 numtxqueues 4
+	use_napi "$RX" eth4 1
+	for queue in 0 1 3; do
+		trace_queue "$queue"
+		assert_within 1 "$(queue_packets "$queue")" 70000
+	done
+}
+
+@test "traffic sent to one of four queues keeps that queue's number on the backlog" {
+	add_veth "$RX" eth4 1 numrxqueues 4 numtxqueues 4
+	trace_queue 0
+	trace_queue 2
+}

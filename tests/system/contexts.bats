@@ -1,0 +1,57 @@
+#!/usr/bin/env bats
+# Each way that the kernel runs a poll is found, labelled, and cut at the function that starts it.
+
+load ../lib/common
+
+setup() {
+	add_network
+}
+
+@test "a softirq's stacks start at net_rx_action, without what it interrupted" {
+	start_sink "$RX" 1
+	trace_traffic --iface eth4 --by context,comm
+	assert_share 99 '^eth4;\[context:softirq];\[comm:udpload];net_rx_action(;|$)' '\[comm:udpload]'
+	refute_grep 'sendmmsg|do_softirq' "$OUT"
+}
+
+@test "polls that overflow into ksoftirqd are labelled so" {
+	local thread
+	thread=$(pgrep -x ksoftirqd/1)
+	use_rps "$RX" eth4 1
+	slow_down "$RX" eth4
+
+	start_trace --iface eth4 -F "$HZ" --by context,comm
+	start_load "$TX" 0 10.0.1.2
+	wait_until has_run_for $(($(cpu_ms "$thread") + 200)) "$thread"
+	stop_trace
+	assert_share 99 '^eth4;\[context:ksoftirqd];[^;]*;net_rx_action(;|$)' '\[comm:ksoftirqd/1]'
+}
+
+@test "threaded NAPI is labelled so, and starts at the thread's function" {
+	start_sink "$RX" 1
+	use_threaded_napi "$RX" eth4 1
+	PACKETS=140000 trace_traffic --iface eth4 --by context,comm
+	assert_share 99 '^eth4;\[context:threaded];\[comm:napi/eth4[^;]*;napi_threaded_poll' "$IPV4"
+}
+
+@test "busy polling is labelled so, and starts at the busy loop" {
+	local sink
+	use_napi "$RX" eth4 1
+	start_sink "$RX" 1 --busy-poll 100000
+	sink=$!
+
+	start_trace -F "$HZ" --by context,pid
+	start_load "$TX" 0 10.0.1.2
+	wait_until has_run_for 400 "$sink"
+	stop_trace
+	assert_share 99 '^eth4;\[context:busy-poll];[^;]*;(__)?napi_busy_loop' \
+		"\[pid:$sink];.*napi_busy_loop.*;veth_poll"
+	refute_grep "^eth4;.*;udpv6_recvmsg" "$OUT"
+	assert_few_unknown
+}
+
+@test "loopback traffic is under lo" {
+	start_sink "$RX" 1
+	TX=$RX ADDRESS=127.0.0.1 trace_traffic
+	assert_owner lo "$IPV4" eth4
+}

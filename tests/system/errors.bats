@@ -1,0 +1,139 @@
+#!/usr/bin/env bats
+# Each failure gets one message that names its cause, and the right status.
+
+load ../lib/common
+
+setup() {
+	add_network
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+@test "no such interface: the error names the nearest ones" {
+	try_trace --iface eht4
+	assert_refused 1 'eht4.*eth4'
+}
+
+@test "no such namespace" {
+	try_trace --netns "$RX-absent"
+	assert_refused 1 "$RX-absent"
+	try_trace --netns /dev/null
+	assert_refused 1 '/dev/null.*namespace'
+}
+
+@test "no such process, by pid or by name" {
+	local pid
+	pid=$(</proc/sys/kernel/pid_max)
+	try_trace --pid "$pid"
+	assert_refused 1 "process.*$pid|$pid.*process"
+	try_trace --pid "absent$$"
+	assert_refused 1 "absent$$"
+}
+
+@test "no such command" {
+	try_trace --iface eth4 -- "absent$$"
+	assert_error 1 "absent$$"
+}
+
+@test "no BTF" {
+	# shellcheck disable=SC2016
+	capture unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$NETTRACE" -d 1'
+	assert_refused 1 BTF
+}
+
+@test "an event with no PMU: the error names the one that works" {
+	if perf stat -e cycles true 2>&1 | grep -Eq '^ *[0-9][0-9,]* .*cycles'; then
+		skip "this machine has a PMU"
+	fi
+	for event in cycles instructions cache-misses branch-misses; do
+		try_trace --iface eth4 -e "$event"
+		assert_refused 1 'PMU.*cpu-clock'
+	done
+}
+
+@test "a bad number is a usage error that quotes it" {
+	local option value
+	while read -r option value; do
+		try_trace "$option" "$value"
+		assert_refused 2 "$value"
+	done <<-END
+		-d abc
+		-d -1
+		-d 5x
+		-d nan
+		-d 99999999999999999999
+		-F 0
+		-F 9.5
+		-F 12abc
+		-F 99999999999999999999
+		-C 3-1
+		-C 0,,1
+		-C x
+	END
+}
+
+@test "a bad option or word is a usage error that quotes it" {
+	local option value
+	while read -r option value; do
+		try_trace "$option" ${value:+"$value"}
+		assert_refused 2 "${value:-$option}"
+	done <<-END
+		--frobnicate
+		frobnicate
+		--iface
+		--by colour
+		--event sunrise
+		--format papyrus
+		--focus a{2,1
+	END
+}
+
+@test "--format with several -o is a usage error" {
+	try_trace --format folded -o one.folded -o two.folded
+	assert_refused 2 '--format'
+}
+
+@test "a CPU that does not exist is refused" {
+	try_trace --iface eth4 -C "$(nproc --all)"
+	assert "$status" -ne 0
+	assert_refused "$status" 'CPU'
+}
+
+@test "an output that cannot be written is refused before the capture" {
+	mkdir directory.folded
+	try_trace --iface eth4 -o absent/result.folded
+	assert_refused 1 'absent/result.folded.*No such file'
+	try_trace --iface eth4 -o directory.folded
+	assert_refused 1 'directory.folded.*directory'
+}
+
+@test "a failed run leaves an existing output as it was, and no other file" {
+	mkdir results
+	echo old >results/old.folded
+	try_trace --iface absent -o results/old.folded -o results/new.folded
+	assert_refused 1 absent
+	assert "$(<results/old.folded)" = old
+	assert "$(ls -A results)" = old.folded
+}
+
+@test "a full disk is an error, and the old output survives it" {
+	mkdir disk
+	start_load "$TX" 0 10.0.1.2
+	# The old file takes the only page.
+	# shellcheck disable=SC2016
+	capture unshare --mount sh -c '
+		mount -t tmpfs -o nr_blocks=1 none disk && echo old >disk/old.folded || exit
+		"$NETTRACE" --iface eth4 -F 4999 -d 300ms -o disk/old.folded
+		status=$?
+		cp -r disk after
+		exit $status'
+	assert_error 1 'old.folded.*No space'
+	assert "$(<after/old.folded)" = old
+	assert "$(ls -A after)" = old.folded
+}
+
+@test "a full disk under stdout is an error" {
+	start_load "$TX" 0 10.0.1.2
+	# shellcheck disable=SC2016
+	capture sh -c '"$NETTRACE" --iface eth4 -F 4999 -d 300ms >/dev/full'
+	assert_error 1 'No space'
+}

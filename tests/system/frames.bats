@@ -1,0 +1,45 @@
+#!/usr/bin/env bats
+# The folded format, and the names of kernel frames.
+
+load ../lib/common
+
+setup() {
+	add_network
+	start_sink "$RX" 1
+}
+
+@test "folded output is sorted, has each stack once, and flamegraph.pl reads all of it" {
+	trace_traffic --by cpu,comm
+	assert_folded
+}
+
+@test "every kernel frame is a function of this kernel, without compiler suffixes" {
+	trace_traffic --iface eth4
+	assert_samples 200 .
+	refute_grep '\.(isra|constprop|part|cold)|__pfx_' "$OUT"
+
+	sed -E 's/^[^;]*;//; s/ [0-9]+$//' "$OUT" | tr ';' '\n' | grep -v '^\[nettrace]$' | sort -u |
+		comm -23 - <(awk '{ sub(/\..*/, "", $3); print $3 }' /proc/kallsyms | sort -u) \
+			>"$BATS_TEST_TMPDIR/strangers"
+	refute_grep . "$BATS_TEST_TMPDIR/strangers"
+}
+
+@test "time in nettrace's own hooks ends in [nettrace]" {
+	PACKETS=140000 trace_traffic --iface eth4
+	assert_samples 5 ';\[nettrace]$'
+	refute_grep '\[nettrace];|bpf_prog_|bpf_trace_run' "$OUT"
+}
+
+@test "a tc program's frame has its name" {
+	slow_down "$RX" eth4
+	PACKETS=20000 trace_traffic --iface eth4
+	assert_share 90 ';[^;]*waste_time;bpf_user_rnd_u32' ';bpf_user_rnd_u32'
+}
+
+@test "a tc program that is loaded in mid-capture has its name" {
+	start_trace --iface eth4 -F "$HZ"
+	slow_down "$RX" eth4
+	send_packets "$TX" 0 10.0.1.2 20000
+	stop_trace
+	assert_share 90 ';[^;]*waste_time;bpf_user_rnd_u32' ';bpf_user_rnd_u32'
+}
