@@ -8,7 +8,7 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
 CFLAGS ?= -O2 -g
 
 VERSION := 0.1.0
-LIBRARIES := libbpf libelf libmnl zlib
+LIBRARIES := libbpf libdw libelf libmnl zlib
 MACHINE := $(shell $(CC) -dumpmachine)
 ARCH := $(if $(filter aarch64%,$(MACHINE)),arm64,x86)
 

@@ -2,13 +2,13 @@
 # The one list of packages, by Debian's names and by what they are needed for.
 
 declare -A PACKAGES=(
-	[build]="make gcc libc6-dev clang pkgconf bpftool libbpf-dev libelf-dev libmnl-dev zlib1g-dev"
+	[build]="make gcc libc6-dev clang pkgconf bpftool libbpf-dev libdw-dev libelf-dev libmnl-dev zlib1g-dev"
 	[demo]="iproute2 ethtool libdevel-nytprof-perl"
 	[lint]="clang-format clang-tidy shellcheck"
 	[test]="libcmocka-dev bats linux-perf iproute2 ethtool nftables libcap2-bin util-linux procps
 		jq libdevel-nytprof-perl"
-	[lab]="make gcc libc6-dev qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2
-		jq debian-archive-keyring"
+	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2 jq
+		debian-archive-keyring"
 )
 
 # Ubuntu ships bpftool and perf with each kernel's tools, and configures no Debian mirror.
@@ -62,7 +62,7 @@ install_packages() {
 		# One unreachable third-party source fails the update, but not the install.
 		apt-get -qq update >&2 || true
 		DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
-			"${missing[@]}" </dev/null >&2 || die "cannot install the packages"
+			"${missing[@]}" </dev/null >/dev/null || die "cannot install the packages"
 	fi
 	use_ubuntu_tools
 }

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What the BPF files offer each other. The verifier checks a global function once, however often
+ * it is called, which keeps loading quick. On 5.10 such a function takes no pointers, so a sample
+ * under construction is passed as the number of its scratch slot.
+ */
+#ifndef NETTRACE_COMMON_H
+#define NETTRACE_COMMON_H
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "abi.h"
+
+#define READ_ONCE(x) (*(volatile typeof(x) *)&(x))
+#define WRITE_ONCE(x, value) (*(volatile typeof(x) *)&(x) = (value))
+
+#define PER_CPU_ARRAY(value_type, entries)                                                         \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);                                           \
+		__uint(max_entries, entries);                                                      \
+		__type(key, __u32);                                                                \
+		__type(value, value_type);                                                         \
+	}
+
+/* Where a kernel stack lies in the receive path. */
+struct place {
+	__u8 context; /* enum nt_mark */
+	__u8 depth;
+	__u8 callee; /* the mark of the frame last looked at */
+	bool in_poller;
+	bool flushing;
+	bool delivering;
+};
+
+struct scratch {
+	struct nt_key key;
+	__u64 value;
+	__u64 hash;
+	struct place place;
+	struct nt_stack stack;
+};
+
+#define SAMPLER_SLOT 0
+#define SCRATCH_SLOTS 1
+
+extern const volatile struct nt_config config;
+extern struct nt_marks marks;
+
+/* Weak, so that the linker makes one map of every file's definition. */
+PER_CPU_ARRAY(struct scratch, SCRATCH_SLOTS) nt_scratch __weak SEC(".maps");
+PER_CPU_ARRAY(struct nt_park, NT_PARKS) nt_parks __weak SEC(".maps");
+
+static __always_inline void *array_at(void *map, __u32 index)
+{
+	return bpf_map_lookup_elem(map, &index);
+}
+
+static __always_inline struct nt_parked *park_at(struct nt_park *park, __u32 index)
+{
+	return &park->samples[index % NT_PARK_SIZE];
+}
+
+static __always_inline struct task_struct *current_task(void)
+{
+	return (struct task_struct *)bpf_get_current_task();
+}
+
+static __always_inline __u32 current_thread(void)
+{
+	return (__u32)bpf_get_current_pid_tgid();
+}
+
+/* count.bpf.c */
+int stat_add(__u32 measure, __u32 stat);
+int stack_store(__u32 slot);
+int count_scratch(__u32 slot);
+int count_parked(__u32 kind);
+int park_scratch(__u32 slot, __u32 kind, __u32 tick);
+
+/* thread.bpf.c */
+int thread_vm(void);
+int thread_describe(__u32 slot, __u32 vm);
+
+/* place.bpf.c */
+int place_find(__u32 slot);
+
+/* poll.bpf.c */
+int poll_sample(__u32 slot);
+int poll_release(bool between_polls);
+
+/* tap.bpf.c */
+int tap_sample(__u32 slot);
+int tap_release(void);
+int tap_polled(__u64 dev);
+
+#endif

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Exact counting: one map of stacks, by a 64-bit hash, and one of counts. */
+#include "common.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile struct nt_config config = {};
+
+/* The loader sizes the hash maps. They are preallocated, as 5.10 demands of a sampler's. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u64);
+	__type(value, struct nt_stack);
+} nt_stacks SEC(".maps");
+
+struct counts_map {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(struct nt_key));
+	__uint(value_size, sizeof(__u64));
+};
+
+/*
+ * Deleting a live count would lose what is added meanwhile, so the loader swaps in an empty map
+ * and drains the other. Stacks never change, so they need no such pair.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__array(values, struct counts_map);
+} nt_counts SEC(".maps");
+
+PER_CPU_ARRAY(struct nt_stats, 1) nt_stats SEC(".maps");
+
+__noinline int stat_add(__u32 measure, __u32 stat)
+{
+	struct nt_stats *stats = array_at(&nt_stats, 0);
+	__u64 row = measure, column = stat;
+
+	barrier_var(row);
+	barrier_var(column);
+	if (stats && row < NT_MEASURES && column < NT_STATS)
+		__sync_fetch_and_add(&stats->count[row][column], 1);
+	return 0;
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	hash ^= hash >> 32;
+	hash *= 0xd6e8feb86659fd93ULL;
+	return hash ^ (hash >> 29);
+}
+
+/* Sets the slot's hash to the key of its stack, or to 0 if that could not be kept. */
+__noinline int stack_store(__u32 slot)
+{
+	struct scratch *scratch = array_at(&nt_scratch, slot);
+	struct nt_stack *stack;
+	__u64 hash;
+	long err;
+
+	if (!scratch)
+		return 0;
+	stack = &scratch->stack;
+	scratch->hash = 0;
+	if (!stack->depth)
+		return 0;
+
+	hash = mix(mix(stack->depth, stack->flags), stack->image);
+	for (__u32 i = 0; i < NT_MAX_FRAMES && i < READ_ONCE(stack->depth); i++)
+		hash = mix(hash, stack->ips[i]);
+	hash |= 1;
+
+	if (!bpf_map_lookup_elem(&nt_stacks, &hash)) {
+		err = bpf_map_update_elem(&nt_stacks, &hash, stack, BPF_NOEXIST);
+		if (err && err != -EEXIST)
+			return 0;
+	}
+	scratch->hash = hash;
+	return 0;
+}
+
+static __always_inline void count(const struct nt_key *key, __u64 value)
+{
+	void *counts = array_at(&nt_counts, 0);
+	__u64 *total;
+
+	if (counts) {
+		total = bpf_map_lookup_elem(counts, key);
+		if (total) {
+			__sync_fetch_and_add(total, value);
+			return;
+		}
+		/* The key holds the CPU and the measure, so nobody else can be adding it. */
+		if (!bpf_map_update_elem(counts, key, &value, BPF_NOEXIST))
+			return;
+	}
+	stat_add(key->measure, NT_STAT_MAP_FULL);
+}
+
+__noinline int count_scratch(__u32 slot)
+{
+	struct scratch *scratch = array_at(&nt_scratch, slot);
+
+	if (scratch)
+		count(&scratch->key, scratch->value);
+	return 0;
+}
+
+/* Counts the oldest parked sample. Only the sampler calls it, so that hooks take no map lock. */
+__noinline int count_parked(__u32 kind)
+{
+	struct nt_park *park = array_at(&nt_parks, kind);
+	struct nt_parked *parked;
+
+	if (!park)
+		return 0;
+	parked = park_at(park, park->tail);
+	count(&parked->key, parked->value);
+	park->tail++;
+	return 0;
+}
+
+__noinline int park_scratch(__u32 slot, __u32 kind, __u32 tick)
+{
+	struct scratch *scratch = array_at(&nt_scratch, slot);
+	struct nt_park *park = array_at(&nt_parks, kind);
+	struct nt_parked *parked;
+
+	if (!scratch || !park)
+		return 0;
+	scratch->key.owner = NT_OWNER_UNKNOWN;
+	if (park->head - park->tail >= NT_PARK_SIZE) {
+		stat_add(scratch->key.measure, NT_STAT_PARK_FULL);
+		return count_scratch(slot);
+	}
+	parked = park_at(park, park->head);
+	parked->key = scratch->key;
+	parked->value = scratch->value;
+	parked->thread = current_thread();
+	parked->tick = tick;
+	park->head++;
+	return 0;
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Reading a network device. Hooks keep only its address, which costs less than its identity. */
+#ifndef NETTRACE_DEVICE_H
+#define NETTRACE_DEVICE_H
+
+#include "common.h"
+
+/* The first four bytes of a link kind, little-endian. */
+#define KIND(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (d) << 24)
+#define KIND_TUN KIND('t', 'u', 'n', 0)
+#define KIND_VETH KIND('v', 'e', 't', 'h')
+
+static __always_inline __u32 device_kind(__u64 address)
+{
+	struct net_device *dev = (struct net_device *)address;
+	__u32 kind = 0;
+
+	bpf_probe_read_kernel(&kind, sizeof(kind), BPF_CORE_READ(dev, rtnl_link_ops, kind));
+	return kind;
+}
+
+/* The backlog has no device, and some drivers hang their NAPIs on a dummy with ifindex 0. */
+static __always_inline bool device_is_real(__u64 address)
+{
+	return address && BPF_CORE_READ((struct net_device *)address, ifindex);
+}
+
+/* @mapping is a packet's queue_mapping, or NT_NO_QUEUE if no packet was seen. */
+static __always_inline int device_queue(__u64 address, int mapping)
+{
+	if (BPF_CORE_READ((struct net_device *)address, real_num_rx_queues) == 1)
+		return 0;
+	if (mapping == NT_NO_QUEUE)
+		return NT_NO_QUEUE;
+	/* Drivers record their queue plus one. veth leaves the sender's number, which is its own.
+	 */
+	return device_kind(address) == KIND_VETH ? mapping : mapping - 1;
+}
+
+static __always_inline void device_own(struct nt_key *key, __u64 address, int mapping)
+{
+	struct net_device *dev = (struct net_device *)address;
+
+	__builtin_memset(&key->iface, 0, sizeof(key->iface));
+	if (!device_is_real(address)) {
+		key->queue = NT_NO_QUEUE;
+		key->owner = NT_OWNER_UNKNOWN;
+		return;
+	}
+	key->iface.netns = BPF_CORE_READ(dev, nd_net.net, ns.inum);
+	key->iface.ifindex = BPF_CORE_READ(dev, ifindex);
+	BPF_CORE_READ_STR_INTO(&key->iface.name, dev, name);
+	key->queue = device_queue(address, mapping);
+	/* Last, since the sampler may interrupt and count a sample as soon as it has an owner. */
+	barrier();
+	key->owner = NT_OWNER_IFACE;
+}
+
+#endif

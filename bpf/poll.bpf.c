@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Whose NAPI poll a sample is in. The napi_poll tracepoint fires after a poll and nothing fires
+ * before it, so the sampler parks its samples, the hooks name their owner, and the sampler's next
+ * tick counts them. Softirqs run on top of any task, so all state is per CPU.
+ */
+#include "device.h"
+
+/* No call chain between two nested receives is anywhere near this long. */
+#define MAX_NESTING_BYTES 8192
+
+struct packet {
+	__u64 dev;
+	__u64 frame; /* where on the kernel stack its hook ran, or 0 if this poll has had none */
+	int mapping;
+};
+
+struct finished_poll {
+	__u64 napi;
+	__u64 dev;
+	__u32 thread;
+	int mapping;
+	struct packet packet; /* its last one */
+};
+
+struct poll_state {
+	struct packet packet;
+	struct finished_poll last;
+	__u64 scalar; /* a pointer stored here reads back as a number */
+	/* Indexes of the park, which the hooks need not look up unless there is work. */
+	__u32 head;
+	__u32 named; /* samples before this have the device of their packet */
+	__u32 done;  /* samples before this are ready to count */
+};
+
+PER_CPU_ARRAY(struct poll_state, 1) nt_polls SEC(".maps");
+
+int poll_name_one(__u32 index, __u64 dev, int mapping);
+int poll_name(__u32 from, __u32 to, __u64 dev, int mapping);
+int poll_finish(__u32 head);
+
+__noinline int poll_name_one(__u32 index, __u64 dev, int mapping)
+{
+	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
+
+	if (park)
+		device_own(&park_at(park, index)->key, dev, mapping);
+	return 0;
+}
+
+__noinline int poll_name(__u32 from, __u32 to, __u64 dev, int mapping)
+{
+	for (__u32 i = 0; i < NT_PARK_SIZE && i < to - from; i++)
+		poll_name_one(from + i, dev, mapping);
+	return 0;
+}
+
+/* Settles the samples up to @head as those of the last poll. */
+__noinline int poll_finish(__u32 head)
+{
+	struct poll_state *state = array_at(&nt_polls, 0);
+	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
+	struct napi_struct *napi;
+	struct nt_key *key;
+	__u64 function;
+
+	if (!state || !park)
+		return 0;
+	if (device_is_real(state->last.dev))
+		poll_name(state->done, head, state->last.dev, state->last.mapping);
+	else
+		poll_name(state->named, head, state->last.packet.dev, state->last.packet.mapping);
+
+	napi = (struct napi_struct *)state->last.napi;
+	function = (__u64)BPF_CORE_READ(napi, poll);
+	for (__u32 i = 0; i < NT_PARK_SIZE && i < head - state->done; i++) {
+		key = &park_at(park, state->done + i)->key;
+		if (key->flags & NT_KEY_UNSURE)
+			key->poll_function = function;
+	}
+	state->named = head;
+	barrier();
+	state->done = head;
+	return 0;
+}
+
+/* Only packets tell the device of a backlog poll, and the queue of any poll. */
+SEC("tp_btf/netif_receive_skb")
+int BPF_PROG(nt_packet, struct sk_buff *skb)
+{
+	struct poll_state *state = array_at(&nt_polls, 0);
+	__u64 frame;
+	__u32 head;
+
+	if (!state)
+		return 0;
+	WRITE_ONCE(state->scalar, (__u64)ctx);
+	frame = READ_ONCE(state->scalar);
+
+	if (frame == state->packet.frame) {
+		head = READ_ONCE(state->head);
+		if (head != state->named) {
+			poll_name(state->named, head, state->packet.dev, state->packet.mapping);
+			state->named = head;
+		}
+	} else if (skb->skb_iif && state->packet.frame - frame < MAX_NESTING_BYTES) {
+		/* A bridge receives its port's packet again, further down the same stack. */
+		return 0;
+	} else {
+		/* Another call chain: whatever came before was no packet of this poll. */
+		state->named = READ_ONCE(state->done);
+		state->packet.frame = frame;
+	}
+	state->packet.dev = (__u64)skb->dev;
+	state->packet.mapping = skb->queue_mapping;
+	return 0;
+}
+
+SEC("tp_btf/napi_poll")
+int BPF_PROG(nt_poll, struct napi_struct *napi, int work)
+{
+	struct poll_state *state = array_at(&nt_polls, 0);
+	struct finished_poll *last;
+	struct packet *packet;
+	__u32 head;
+
+	if (!state)
+		return 0;
+	last = &state->last;
+	packet = &state->packet;
+	WRITE_ONCE(state->scalar, (__u64)napi);
+	if (READ_ONCE(state->scalar) != last->napi)
+		last->mapping = NT_NO_QUEUE;
+	last->napi = (__u64)napi;
+	WRITE_ONCE(last->dev, (__u64)napi->dev);
+	last->thread = current_thread();
+
+	if (!packet->frame || !work)
+		packet->dev = 0;
+	else if (packet->dev == READ_ONCE(last->dev))
+		last->mapping = packet->mapping;
+	last->packet = *packet;
+	packet->frame = 0;
+
+	head = READ_ONCE(state->head);
+	if (head != state->done)
+		poll_finish(head);
+	if (config.taps && READ_ONCE(last->dev))
+		tap_polled(last->dev);
+	return 0;
+}
+
+/* The NAPI that the current thread was made to poll, or 0. Backlog threads have none. */
+static __always_inline __u64 napi_of_thread(void)
+{
+	struct task_struct *task = current_task();
+	struct napi_struct *napi;
+	struct kthread *kthread;
+
+	if (!bpf_core_field_exists(struct napi_struct, thread))
+		return 0;
+	if (bpf_core_field_exists(task->worker_private))
+		kthread = BPF_CORE_READ(task, worker_private);
+	else
+		kthread = (struct kthread *)BPF_CORE_READ(task, set_child_tid);
+	napi = BPF_CORE_READ(kthread, data);
+	return BPF_CORE_READ(napi, thread) == task ? (__u64)napi : 0;
+}
+
+/* The NAPI that the current thread holds for busy polling, or 0. */
+static __always_inline __u64 napi_of_busy_loop(const struct finished_poll *last)
+{
+	struct napi_struct *napi = (struct napi_struct *)last->napi;
+
+	if (last->thread != current_thread())
+		return 0;
+	return BPF_CORE_READ(napi, state) >> NAPI_STATE_IN_BUSY_POLL & 1 ? last->napi : 0;
+}
+
+/* A thread that serves one NAPI works for its device between polls too. */
+static __always_inline bool own_by_thread(struct scratch *scratch, const struct finished_poll *last)
+{
+	__u64 napi = 0, dev;
+
+	if (scratch->place.context == NT_MARK_THREADED)
+		napi = napi_of_thread();
+	else if (scratch->place.context == NT_MARK_BUSY_POLL)
+		napi = napi_of_busy_loop(last);
+	if (!napi)
+		return false;
+	dev = (__u64)BPF_CORE_READ((struct napi_struct *)napi, dev);
+	if (!device_is_real(dev))
+		return false;
+	device_own(&scratch->key, dev, napi == last->napi ? last->mapping : NT_NO_QUEUE);
+	return true;
+}
+
+/* Counts or nt_parks a sample from a softirq, a NAPI thread or a busy loop. */
+__noinline int poll_sample(__u32 slot)
+{
+	struct scratch *scratch = array_at(&nt_scratch, slot);
+	struct poll_state *state = array_at(&nt_polls, 0);
+	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
+	const struct place *place;
+
+	if (!scratch || !state || !park)
+		return 0;
+	place = &scratch->place;
+
+	/* After a poll that used its whole budget, GRO is flushed behind the tracepoint. */
+	if (place->flushing) {
+		device_own(&scratch->key, state->last.dev, state->last.mapping);
+		return count_scratch(slot);
+	}
+	if (!place->in_poller) {
+		if (own_by_thread(scratch, &state->last))
+			return count_scratch(slot);
+		if (marks.has_poller && place->context != NT_MARK_BUSY_POLL) {
+			scratch->key.owner = NT_OWNER_SHARED;
+			return count_scratch(slot);
+		}
+		scratch->key.flags |= NT_KEY_UNSURE;
+	}
+	park_scratch(slot, NT_PARK_POLL, 0);
+	state->head = park->head;
+	return 0;
+}
+
+/*
+ * Counts the samples that are ready. One that is still parked @between_polls was taken just
+ * behind the last tracepoint, unless this is PREEMPT_RT, where a poll can be preempted.
+ */
+__noinline int poll_release(bool between_polls)
+{
+	struct poll_state *state = array_at(&nt_polls, 0);
+	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
+
+	if (!state || !park)
+		return 0;
+	if (between_polls && state->done != state->head &&
+	    !bpf_core_field_exists(struct task_struct, softirq_disable_cnt))
+		poll_finish(state->head);
+
+	for (__u32 i = 0; i < NT_PARK_SIZE && READ_ONCE(park->tail) != READ_ONCE(state->done); i++)
+		count_parked(NT_PARK_POLL);
+	return 0;
+}

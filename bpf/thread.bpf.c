@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Who the current thread is, and which traced process it works for. */
+#include "common.h"
+
+#define MAX_PID_LEVELS 33
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, NT_MAX_VMS);
+	__type(key, __u32);
+	__type(value, __u32);
+} nt_vms SEC(".maps");
+
+/* A task's number in nettrace's PID namespace, or 0 if it has none there. */
+static __noinline __u32 local_pid(struct task_struct *task)
+{
+	struct upid *number;
+	struct pid *pid;
+	__u32 level;
+
+	if (!config.pid_namespace)
+		return BPF_CORE_READ(task, pid);
+
+	pid = BPF_CORE_READ(task, thread_pid);
+	level = BPF_CORE_READ(pid, level);
+	for (__u32 i = 0; i < MAX_PID_LEVELS && i <= level; i++) {
+		number = (void *)pid + bpf_core_field_offset(pid->numbers) +
+			 i * bpf_core_type_size(struct upid);
+		if (BPF_CORE_READ(number, ns, ns.inum) == config.pid_namespace)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+/* A vhost worker is named after the thread that set it up, which as a rule is the main one. */
+static __always_inline __u32 pid_in_worker_name(void)
+{
+	const __u32 digits = sizeof("vhost-") - 1;
+	char comm[NT_NAME_SIZE];
+	__u32 pid = 0;
+
+	bpf_get_current_comm(comm, sizeof(comm));
+	if (config.pid_namespace || comm[0] != 'v' || comm[digits - 1] != '-')
+		return 0;
+	for (__u32 i = digits; i < sizeof(comm) && comm[i]; i++)
+		pid = pid * 10 + (comm[i] - '0');
+	return pid;
+}
+
+/* Where vhost workers are kernel threads, they borrow the address space of their VMM. */
+static __always_inline __u32 served_process(struct task_struct *task)
+{
+	struct mm_struct *mm;
+
+	if (!(BPF_CORE_READ(task, flags) & PF_KTHREAD))
+		return local_pid(BPF_CORE_READ(task, group_leader));
+	mm = BPF_CORE_READ(task, mm);
+	if (!mm)
+		return 0;
+	if (!bpf_core_field_exists(mm->owner)) /* it needs CONFIG_MEMCG */
+		return pid_in_worker_name();
+	return local_pid(BPF_CORE_READ(mm, owner, group_leader));
+}
+
+/* The pid of the traced process that this thread works for, or 0. */
+__noinline int thread_vm(void)
+{
+	__u32 pid;
+
+	if (!config.vms)
+		return 0;
+	pid = served_process(current_task());
+	return pid && bpf_map_lookup_elem(&nt_vms, &pid) ? pid : 0;
+}
+
+/* The kernel's workers inside a process, vhost's and io_uring's, have no user stack pointer. */
+static __always_inline bool runs_user_code(void)
+{
+	bpf_user_pt_regs_t *regs;
+	__u64 sp = 0;
+
+	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs))
+		return true;
+	regs = (bpf_user_pt_regs_t *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	bpf_probe_read_kernel(&sp, sizeof(sp), &regs->sp);
+	return sp;
+}
+
+/* Starts the slot's key afresh. */
+__noinline int thread_describe(__u32 slot, __u32 vm)
+{
+	struct scratch *scratch = array_at(&nt_scratch, slot);
+	struct task_struct *task = current_task();
+	__u32 flags = BPF_CORE_READ(task, flags);
+	struct nt_key *key;
+
+	if (!scratch)
+		return 0;
+	key = &scratch->key;
+	__builtin_memset(key, 0, sizeof(*key));
+	bpf_get_current_comm(key->comm, sizeof(key->comm));
+	key->pid = local_pid(BPF_CORE_READ(task, group_leader));
+	key->tid = local_pid(task);
+	key->vm = vm;
+	key->cpu = bpf_get_smp_processor_id();
+	key->queue = NT_NO_QUEUE;
+	if (flags & PF_KTHREAD)
+		key->flags |= NT_KEY_KTHREAD;
+	if (flags & PF_KTHREAD || !runs_user_code())
+		key->flags |= NT_KEY_WORKER;
+	if (flags & PF_VCPU)
+		key->flags |= NT_KEY_VCPU;
+	return 0;
+}

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "capture/capture.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "capture/drain.h"
+#include "nettrace.skel.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/log.h"
+#include "util/rights.h"
+
+/* The kernel gives the initial PID namespace this inode. */
+#define INITIAL_PID_NAMESPACE 0xEFFFFFFC
+
+#define MAX_INTERVAL_NS (250 * NS_PER_MS)
+#define MIN_ENTRIES 2048
+#define MAX_ENTRIES 65536
+/* The maps hold this many intervals' samples, in case nettrace itself waits for a CPU. */
+#define HEADROOM 4
+
+struct capture {
+	struct capture_options options;
+	struct nettrace_bpf *skeleton;
+	struct sampler *sampler;
+	struct drain *drain;
+	uint32_t entries;
+	uint64_t interval_ns;
+	uint32_t newest_program;
+	uint64_t programs_changed_at;
+	bool stopped;
+};
+
+__attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
+							      const char *format, va_list args)
+{
+	char *text, *rest, *line;
+
+	if (!log_is_shown(LOG_DEBUG) || vasprintf(&text, format, args) < 0)
+		return 0;
+	(void)level;
+	for (rest = text; (line = strsep(&rest, "\n"));) {
+		if (*line)
+			log_debug("%s", line);
+	}
+	free(text);
+	return 0;
+}
+
+int capture_check(void)
+{
+	struct reason why;
+
+	libbpf_set_print(print_libbpf);
+	if (probe_privileges(&why) && probe_btf(&why) && probe_kernel_symbols(&why))
+		return 0;
+	return log_error(-EPERM, "%s", why.text);
+}
+
+/* At worst every sample is a new stack, or two with a user stack. */
+static void choose_sizes(struct capture *capture)
+{
+	uint64_t rate = sampler_cpus(capture->sampler) * capture->options.sampler->frequency *
+			(capture->options.vms ? 2 : 1) * HEADROOM;
+	uint64_t entries = rate * MAX_INTERVAL_NS / NS_PER_S;
+
+	capture->entries = entries < MIN_ENTRIES   ? MIN_ENTRIES
+			   : entries > MAX_ENTRIES ? MAX_ENTRIES
+						   : entries;
+	capture->interval_ns =
+		entries > MAX_ENTRIES ? MAX_ENTRIES * NS_PER_S / rate : MAX_INTERVAL_NS;
+}
+
+static void configure(struct capture *capture)
+{
+	const struct capture_options *options = &capture->options;
+	struct nettrace_bpf *skeleton = capture->skeleton;
+	long max_frames = file_number("/proc/sys/kernel/perf_event_max_stack", NT_MAX_FRAMES);
+	uint32_t pid_namespace = file_inode("/proc/self/ns/pid");
+
+	skeleton->rodata->config = (struct nt_config){
+		.pid_namespace = pid_namespace == INITIAL_PID_NAMESPACE ? 0 : pid_namespace,
+		.max_frames = max_frames < NT_MAX_FRAMES ? max_frames : NT_MAX_FRAMES,
+		.receive = options->receive,
+		.taps = options->taps,
+		.vms = options->vms,
+		.weigh_period = !event_is_clock(options->sampler->event),
+	};
+	bpf_program__set_autoload(skeleton->progs.nt_poll, options->receive);
+	bpf_program__set_autoload(skeleton->progs.nt_packet, options->receive);
+	bpf_program__set_autoload(skeleton->progs.nt_tap_packet, options->taps);
+	bpf_map__set_max_entries(skeleton->maps.nt_stacks, capture->entries);
+	if (!options->vms)
+		bpf_map__set_max_entries(skeleton->maps.nt_vms, 1);
+}
+
+static int load(struct capture *capture)
+{
+	int err;
+
+	capture->skeleton = nettrace_bpf__open();
+	if (!capture->skeleton)
+		return log_error(-errno, "cannot open the BPF programs: %m");
+	configure(capture);
+	err = nettrace_bpf__load(capture->skeleton);
+	if (err == -EPERM)
+		return log_error(err, "the kernel refuses to load BPF programs: run it as root "
+				      "outside any user namespace or lockdown, and before Linux "
+				      "5.11 raise `ulimit -l`");
+	if (err)
+		return log_error(err, "cannot load the BPF programs: %s; -v shows the kernel's log",
+				 strerror(-err));
+	return 0;
+}
+
+static int open_drain(struct capture *capture)
+{
+	const struct nettrace_bpf *skeleton = capture->skeleton;
+	struct drain_maps maps = {
+		.stacks = bpf_map__fd(skeleton->maps.nt_stacks),
+		.counts = bpf_map__fd(skeleton->maps.nt_counts),
+		.parks = bpf_map__fd(skeleton->maps.nt_parks),
+		.stats = bpf_map__fd(skeleton->maps.nt_stats),
+	};
+	uint64_t longest_wait = NT_PARK_SIZE * sampler_period_ns(capture->options.sampler);
+
+	return drain_open(&maps, capture->entries, longest_wait + 2 * capture->interval_ns,
+			  &capture->drain);
+}
+
+int capture_open(const struct capture_options *options, struct capture **out)
+{
+	struct capture *capture = calloc(1, sizeof(*capture));
+	int err;
+
+	if (!capture)
+		return -ENOMEM;
+	*out = capture;
+	capture->options = *options;
+	rights_lift_limits();
+	err = sampler_open(options->sampler, &capture->sampler);
+	if (err)
+		return err;
+	choose_sizes(capture);
+	err = load(capture);
+	return err ? err : open_drain(capture);
+}
+
+int capture_attach(struct capture *capture)
+{
+	int err = nettrace_bpf__attach(capture->skeleton);
+
+	if (err)
+		return log_error(err, "cannot attach to the kernel's tracepoints: %s",
+				 strerror(-err));
+	return 0;
+}
+
+int capture_start(struct capture *capture)
+{
+	return sampler_start(capture->sampler, bpf_program__fd(capture->skeleton->progs.nt_sample));
+}
+
+/* The hooks stay until the end, so that the polls in progress can still name their samples. */
+void capture_stop(struct capture *capture)
+{
+	sampler_stop(capture->sampler);
+	capture->stopped = true;
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	sampler_free(capture->sampler);
+	drain_free(capture->drain);
+	nettrace_bpf__destroy(capture->skeleton);
+	free(capture);
+}
+
+int capture_mark(struct capture *capture, const struct nt_range *range)
+{
+	struct nt_marks *marks = &capture->skeleton->bss->marks;
+
+	for (uint32_t i = 0; i < marks->count; i++) {
+		if (!memcmp(&marks->ranges[i], range, sizeof(*range)))
+			return 0;
+	}
+	if (marks->count == NT_MAX_MARKS)
+		return log_error(-ENOSPC, "this kernel has over %d functions to watch for",
+				 NT_MAX_MARKS);
+	marks->ranges[marks->count] = *range;
+	marks->has_poller |= range->mark == NT_MARK_POLLER;
+	__atomic_store_n(&marks->count, marks->count + 1, __ATOMIC_RELEASE);
+	return 0;
+}
+
+int capture_follow(struct capture *capture, uint32_t pid)
+{
+	if (bpf_map_update_elem(bpf_map__fd(capture->skeleton->maps.nt_vms), &pid, &pid, BPF_ANY))
+		return log_error(-errno, "cannot follow process %u (the limit is %d at once): %m",
+				 pid, NT_MAX_VMS);
+	return 0;
+}
+
+void capture_forget(struct capture *capture, uint32_t pid)
+{
+	bpf_map_delete_elem(bpf_map__fd(capture->skeleton->maps.nt_vms), &pid);
+}
+
+uint64_t capture_interval_ns(const struct capture *capture)
+{
+	return capture->interval_ns;
+}
+
+int capture_drain(struct capture *capture, capture_visitor visit, void *arg)
+{
+	int err = capture->stopped ? 0 : sampler_follow_cpus(capture->sampler);
+
+	return err ? err : drain_run(capture->drain, capture->stopped, visit, arg);
+}
+
+int capture_stats(const struct capture *capture, struct nt_stats *stats, uint64_t *missed)
+{
+	uint64_t due = sampler_due(capture->sampler), ticks;
+	int err = drain_stats(capture->drain, stats);
+
+	ticks = stats->count[NT_MEASURE_CPU][NT_STAT_TICKS];
+	*missed = event_is_clock(capture->options.sampler->event) && due > ticks ? due - ticks : 0;
+	return err;
+}
+
+bool capture_programs_changed(struct capture *capture)
+{
+	uint32_t before = capture->newest_program, next;
+
+	while (!bpf_prog_get_next_id(capture->newest_program, &next))
+		capture->newest_program = next;
+	if (errno == ENOENT)
+		return capture->newest_program != before;
+
+	/* Asking takes CAP_SYS_ADMIN. Without it, assume so every few seconds. */
+	if (clock_now() - capture->programs_changed_at < 5 * NS_PER_S)
+		return false;
+	capture->programs_changed_at = clock_now();
+	return true;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The kernel's side of a trace: load, attach, drain. It knows addresses and numbers, no names. */
+#ifndef NETTRACE_CAPTURE_CAPTURE_H
+#define NETTRACE_CAPTURE_CAPTURE_H
+
+#include "bpf/abi.h"
+#include "capture/sampler.h"
+
+struct capture_options {
+	const struct sampler_options *sampler;
+	bool receive;
+	bool taps;
+	bool vms;
+};
+
+struct capture_count {
+	const struct nt_key *key;
+	uint64_t value;
+	const struct nt_stack *kernel; /* NULL if there is none, or it was lost */
+	const struct nt_stack *user;
+};
+
+typedef int (*capture_visitor)(const struct capture_count *count, void *arg);
+
+struct capture;
+
+/* Fails, with a message, if this host or this user cannot trace at all. */
+int capture_check(void);
+
+/* Loads the programs. Then the hooks are attached, and then sampling starts. */
+int capture_open(const struct capture_options *options, struct capture **out);
+int capture_attach(struct capture *capture);
+int capture_start(struct capture *capture);
+void capture_stop(struct capture *capture);
+void capture_free(struct capture *capture);
+
+/* Tells the sampler what a kernel function means. It does no harm to repeat one. */
+int capture_mark(struct capture *capture, const struct nt_range *range);
+int capture_follow(struct capture *capture, uint32_t pid);
+void capture_forget(struct capture *capture, uint32_t pid);
+
+/* How often capture_drain() must be called for the maps not to fill up. */
+uint64_t capture_interval_ns(const struct capture *capture);
+int capture_drain(struct capture *capture, capture_visitor visit, void *arg);
+
+/* The totals since the start. @missed is the samples that were due and never taken. */
+int capture_stats(const struct capture *capture, struct nt_stats *stats, uint64_t *missed);
+
+/* Whether BPF programs, anyone's, may have been loaded since the last call. */
+bool capture_programs_changed(struct capture *capture);
+
+#endif

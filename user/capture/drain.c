@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "capture/drain.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+#include "util/intern.h"
+#include "util/log.h"
+
+#define BATCH 256
+
+/* Stacks that have been drained, cut to their depth. */
+struct shelf {
+	map(size_t) offsets; /* by hash */
+	vec(uint64_t) words;
+};
+
+struct drain {
+	struct drain_maps maps;
+	int counts[2];
+	bool current;
+	struct shelf recent, older;
+	uint64_t keep_ns, shelved_at;
+	union {
+		struct {
+			uint64_t hashes[BATCH];
+			struct nt_stack stacks[BATCH];
+		};
+		struct {
+			struct nt_key keys[BATCH];
+			uint64_t values[BATCH];
+		};
+	};
+};
+
+static int failed(const char *what)
+{
+	return log_error(-errno, "cannot %s: %m", what);
+}
+
+/* The kernel returns from this only when no program can still be using the other map. */
+static int make_current(struct drain *drain, bool which)
+{
+	uint32_t zero = 0;
+
+	drain->current = which;
+	if (bpf_map_update_elem(drain->maps.counts, &zero, &drain->counts[which], BPF_ANY))
+		return failed("switch the maps of counts");
+	return 0;
+}
+
+int drain_open(const struct drain_maps *maps, uint32_t entries, uint64_t keep_ns,
+	       struct drain **out)
+{
+	struct drain *drain = calloc(1, sizeof(*drain));
+
+	if (!drain)
+		return -ENOMEM;
+	*out = drain;
+	drain->maps = *maps;
+	drain->keep_ns = keep_ns;
+	drain->counts[1] = -1;
+	for (size_t i = 0; i < ARRAY_SIZE(drain->counts); i++) {
+		drain->counts[i] =
+			bpf_map_create(BPF_MAP_TYPE_HASH, "nt_counts", sizeof(struct nt_key),
+				       sizeof(uint64_t), entries, NULL);
+		if (drain->counts[i] < 0)
+			return failed("create the maps of counts");
+	}
+	return make_current(drain, 0);
+}
+
+static void shelf_free(struct shelf *shelf)
+{
+	map_free(&shelf->offsets);
+	vec_free(&shelf->words);
+}
+
+void drain_free(struct drain *drain)
+{
+	if (!drain)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(drain->counts); i++) {
+		if (drain->counts[i] >= 0)
+			close(drain->counts[i]);
+	}
+	shelf_free(&drain->recent);
+	shelf_free(&drain->older);
+	free(drain);
+}
+
+static bool shelf_get(const struct shelf *shelf, uint64_t hash, struct nt_stack *stack)
+{
+	const size_t *offset = map_get(&shelf->offsets, &hash, sizeof(hash));
+	const uint64_t *words = offset ? shelf->words.at + *offset : NULL;
+
+	if (words)
+		memcpy(stack, words + 1, words[0]);
+	return words;
+}
+
+static int shelf_put(struct shelf *shelf, uint64_t hash, const struct nt_stack *stack)
+{
+	size_t size = offsetof(struct nt_stack, ips) + stack->depth * sizeof(stack->ips[0]);
+	uint64_t *words;
+	size_t *offset;
+
+	if (stack->depth > NT_MAX_FRAMES || map_get(&shelf->offsets, &hash, sizeof(hash)))
+		return 0;
+	words = vec_extend(&shelf->words, 1 + size / sizeof(*words));
+	offset = words ? map_put(&shelf->offsets, &hash, sizeof(hash)) : NULL;
+	if (!offset)
+		return -ENOMEM;
+	*offset = words - shelf->words.at;
+	words[0] = size;
+	memcpy(words + 1, stack, size);
+	return 0;
+}
+
+/* Moves a batch out of a map. Gives its size; @position is 0 at first, and -1 after the last. */
+static int take_batch(int fd, uint32_t *position, void *keys, void *values)
+{
+	uint32_t count = BATCH;
+
+	if (!bpf_map_lookup_and_delete_batch(fd, position, position, keys, values, &count, NULL))
+		return count;
+	*position = UINT32_MAX;
+	return errno == ENOENT ? (int)count : failed("read the kernel's maps");
+}
+
+static int drain_stacks(struct drain *drain)
+{
+	uint32_t position = 0;
+	int result = 0;
+
+	if (clock_now() - drain->shelved_at > drain->keep_ns) {
+		shelf_free(&drain->older);
+		drain->older = drain->recent;
+		drain->recent = (struct shelf){};
+		drain->shelved_at = clock_now();
+	}
+	while (result >= 0 && position != UINT32_MAX) {
+		int count = take_batch(drain->maps.stacks, &position, drain->hashes, drain->stacks);
+
+		result = count;
+		for (int i = 0; result >= 0 && i < count; i++)
+			result = shelf_put(&drain->recent, drain->hashes[i], &drain->stacks[i]);
+	}
+	return result < 0 ? result : 0;
+}
+
+static const struct nt_stack *find_stack(const struct drain *drain, uint64_t hash,
+					 struct nt_stack *stack)
+{
+	if (hash &&
+	    (shelf_get(&drain->recent, hash, stack) || shelf_get(&drain->older, hash, stack)))
+		return stack;
+	return NULL;
+}
+
+static int deliver(const struct drain *drain, const struct nt_key *key, uint64_t value,
+		   capture_visitor visit, void *arg)
+{
+	struct nt_stack kernel, user;
+	struct capture_count count = {
+		.key = key,
+		.value = value,
+		.kernel = find_stack(drain, key->kernel_stack, &kernel),
+		.user = find_stack(drain, key->user_stack, &user),
+	};
+
+	return visit(&count, arg);
+}
+
+static int drain_counts(struct drain *drain, int fd, capture_visitor visit, void *arg)
+{
+	uint32_t position = 0;
+	int result = 0;
+
+	while (result >= 0 && position != UINT32_MAX) {
+		int count = take_batch(fd, &position, drain->keys, drain->values);
+
+		result = count;
+		for (int i = 0; result >= 0 && i < count; i++)
+			result = deliver(drain, &drain->keys[i], drain->values[i], visit, arg);
+	}
+	return result < 0 ? result : 0;
+}
+
+/* Every CPU's value of a per-CPU array, to be freed. Gives their number. */
+static int read_per_cpu(int fd, uint32_t index, size_t size, void **values)
+{
+	int cpus = libbpf_num_possible_cpus();
+
+	*values = cpus > 0 ? calloc(cpus, size) : NULL;
+	if (!*values)
+		return -ENOMEM;
+	return bpf_map_lookup_elem(fd, &index, *values) ? failed("read the kernel's maps") : cpus;
+}
+
+static int drain_park(struct drain *drain, uint32_t kind, capture_visitor visit, void *arg)
+{
+	struct nt_park *parks;
+	int cpus = read_per_cpu(drain->maps.parks, kind, sizeof(*parks), (void **)&parks);
+	int err = cpus < 0 ? cpus : 0;
+
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		for (uint32_t i = parks[cpu].tail; !err && i != parks[cpu].head; i++) {
+			const struct nt_parked *parked = &parks[cpu].samples[i % NT_PARK_SIZE];
+
+			err = deliver(drain, &parked->key, parked->value, visit, arg);
+		}
+	}
+	free(parks);
+	return err;
+}
+
+int drain_run(struct drain *drain, bool stopped, capture_visitor visit, void *arg)
+{
+	int counts = drain->counts[drain->current];
+	int err = stopped ? 0 : make_current(drain, !drain->current);
+
+	/* A stack is stored before it is counted, so every count now has its stack. */
+	if (!err)
+		err = drain_stacks(drain);
+	if (!err)
+		err = drain_counts(drain, counts, visit, arg);
+	for (uint32_t kind = 0; !err && stopped && kind < NT_PARKS; kind++)
+		err = drain_park(drain, kind, visit, arg);
+	return err;
+}
+
+int drain_stats(const struct drain *drain, struct nt_stats *sum)
+{
+	struct nt_stats *stats;
+	int cpus = read_per_cpu(drain->maps.stats, 0, sizeof(*stats), (void **)&stats);
+
+	*sum = (struct nt_stats){};
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		for (size_t measure = 0; measure < NT_MEASURES; measure++) {
+			for (size_t stat = 0; stat < NT_STATS; stat++)
+				sum->count[measure][stat] += stats[cpu].count[measure][stat];
+		}
+	}
+	free(stats);
+	return cpus < 0 ? cpus : 0;
+}

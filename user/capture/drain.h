@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Empties the kernel's maps of counts and stacks while they are being filled. */
+#ifndef NETTRACE_CAPTURE_DRAIN_H
+#define NETTRACE_CAPTURE_DRAIN_H
+
+#include "capture/capture.h"
+
+struct drain_maps {
+	int stacks;
+	int counts; /* the outer map, which holds the current map of counts */
+	int parks;
+	int stats;
+};
+
+struct drain;
+
+/* A stack is remembered for at least @keep_ns, for the samples that are parked meanwhile. */
+int drain_open(const struct drain_maps *maps, uint32_t entries, uint64_t keep_ns,
+	       struct drain **out);
+void drain_free(struct drain *drain);
+
+/* With @stopped, nothing may be running, and the samples that are still parked come too. */
+int drain_run(struct drain *drain, bool stopped, capture_visitor visit, void *arg);
+
+/* Summed over the CPUs. */
+int drain_stats(const struct drain *drain, struct nt_stats *sum);
+
+#endif

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "capture/probe.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/sampler.h"
+#include "util/file.h"
+#include "util/rights.h"
+#include "util/text.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define CAPABILITIES                                                                               \
+	"cap_bpf,cap_perfmon,cap_syslog,cap_sys_admin,cap_sys_ptrace,cap_dac_read_search"
+
+bool probe_failed(struct reason *why, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(why->text, sizeof(why->text), format, args);
+	va_end(args);
+	return false;
+}
+
+static bool lacks(struct reason *why, const char *capabilities)
+{
+	char path[PATH_MAX] = "";
+	const char *quote;
+
+	if (readlink("/proc/self/exe", path, sizeof(path) - 1) < 0)
+		text_copy(path, sizeof(path), "nettrace");
+	quote = strchr(path, ' ') ? "'" : "";
+	return probe_failed(why,
+			    "missing privileges (%s): run it with sudo, or grant them once with: "
+			    "sudo setcap " CAPABILITIES "+ep %s%s%s",
+			    capabilities, quote, path, quote);
+}
+
+bool probe_privileges(struct reason *why)
+{
+	if (rights_have(CAP_SYS_ADMIN) || (rights_have(CAP_BPF) && rights_have(CAP_PERFMON)))
+		return true;
+	return lacks(why, "CAP_BPF and CAP_PERFMON");
+}
+
+bool probe_process_access(struct reason *why)
+{
+	if (rights_have(CAP_SYS_PTRACE) &&
+	    (rights_have(CAP_DAC_READ_SEARCH) || rights_have(CAP_DAC_OVERRIDE)))
+		return true;
+	return lacks(why, "CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, for other users' processes");
+}
+
+bool probe_btf(struct reason *why)
+{
+	return !access(BTF_PATH, F_OK) ||
+	       probe_failed(why, "this kernel offers no BTF (" BTF_PATH "): use a kernel built "
+				 "with CONFIG_DEBUG_INFO_BTF=y, and mount /sys");
+}
+
+bool probe_kernel_symbols(struct reason *why)
+{
+	FILE *file = fopen("/proc/kallsyms", "re");
+	bool shown = false, is_text = false;
+	char line[1024], *type;
+
+	if (!file)
+		return probe_failed(why, "cannot read /proc/kallsyms: %m");
+	/* Per-CPU variables come first, and start at 0. */
+	while (!is_text && fgets(line, sizeof(line), file)) {
+		shown = strtoull(line, &type, 16);
+		is_text = text_starts(type, " T ") || text_starts(type, " t ");
+	}
+	fclose(file);
+	if (shown)
+		return true;
+	if (file_number("/proc/sys/kernel/kptr_restrict", 0) < 2)
+		return lacks(why, "CAP_SYSLOG, to read the kernel's symbols");
+	return probe_failed(why, "kernel.kptr_restrict=2 hides the kernel's symbols even from "
+				 "root: run `sysctl kernel.kptr_restrict=1` first");
+}
+
+bool probe_sampler(struct reason *why)
+{
+	return sampler_probe(event_by_name("cpu-clock"), why);
+}
+
+bool probe_pmu(struct reason *why)
+{
+	return sampler_probe(event_by_name("cycles"), why);
+}
+
+bool probe_kvm(struct reason *why)
+{
+	return !access("/sys/class/misc/kvm", F_OK) ||
+	       probe_failed(why, "KVM is not loaded: `modprobe kvm_intel` or `modprobe kvm_amd`");
+}
+
+bool probe_vhost(struct reason *why)
+{
+	return !access("/sys/class/misc/vhost-net", F_OK) ||
+	       probe_failed(why, "vhost-net is not loaded: `modprobe vhost_net`");
+}

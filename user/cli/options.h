@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The command line. One table both parses and explains it. */
+#ifndef NETTRACE_CLI_OPTIONS_H
+#define NETTRACE_CLI_OPTIONS_H
+
+#include <stdio.h>
+
+#include "formats/format.h"
+#include "tracer/tracer.h"
+
+/* What the user got wrong is told apart by this error, and exits with status 2. */
+#define EUSAGE 4096
+
+enum command_bit {
+	FOR_RECORD = 1 << 0,
+	FOR_CHECK = 1 << 1,
+};
+
+struct options {
+	struct tracer_options tracer;
+	struct view_options view;
+	bool has_duration;
+	uint64_t duration_ns; /* 0 runs until a signal */
+	char **command;
+	const struct format *format;
+	vec(const char *) outputs;
+	bool help;
+	bool version;
+};
+
+/* @argv starts with the command's name. Free the options even if this fails. */
+int options_parse(struct options *options, enum command_bit command, int argc, char **argv);
+void options_free(struct options *options);
+void options_explain(FILE *out);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Where results go. Files are checked before the capture, and replaced whole or not at all. */
+#ifndef NETTRACE_CLI_OUTPUT_H
+#define NETTRACE_CLI_OUTPUT_H
+
+#include "cli/options.h"
+
+struct output {
+	const char *name; /* for messages */
+	const struct format *format;
+	FILE *stream; /* for stdout, a pipe or a device */
+	char *path;   /* for a regular file */
+};
+
+struct outputs {
+	vec(struct output) all;
+};
+
+/* With no -o, that is stdout, in @fallback unless the user chose a format. */
+int outputs_open(struct outputs *outputs, const struct options *options,
+		 const struct format *fallback);
+/* One that fails does not stop the others. A closed pipe is no failure. */
+int outputs_write(struct outputs *outputs, struct profile *profile,
+		  const struct view_options *view);
+void outputs_free(struct outputs *outputs);
+
+/* The descriptor whose closing would leave nobody to read the result, or -1. */
+int outputs_only_stream(const struct outputs *outputs);
+
+#endif

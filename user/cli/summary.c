@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "cli/summary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "util/clock.h"
+#include "util/log.h"
+#include "util/text.h"
+
+/* A few timer ticks always come late or never. Fewer than this changes no figure. */
+#define MISSED_TOLERANCE 0.02
+
+struct summary {
+	const struct profile *profile;
+	const struct series *series;
+	uint64_t *totals; /* by root */
+	uint64_t shown;
+	char time[32];
+};
+
+static void log_interface(const struct summary *summary, uint32_t root,
+			  const struct profile_interface *interface)
+{
+	const char *name = profile_frame_name(summary->profile, root);
+	uint64_t total = summary->totals[root];
+	char packets[64] = "packets not counted";
+
+	if (interface->packets != UNMEASURED)
+		snprintf(packets, sizeof(packets), "%s%" PRIu64 " packets",
+			 interface->partial ? "at least " : "", interface->packets);
+	if (total || (interface->packets && interface->packets != UNMEASURED))
+		log_info("%s: %s, %" PRIu64 " %s", name, packets, total, summary->series->unit);
+	else if (summary->profile->named_interfaces && !interface->packets)
+		log_line(summary->shown ? LOG_INFO : LOG_WARNING, "%s received no packets in %s",
+			 name, summary->time);
+	if (interface->to_reader && summary->profile->named_interfaces)
+		log_info("%s also passed %" PRIu64 " packets to its reader; that work is under the "
+			 "interface that they came in by, and under the VM",
+			 name, interface->to_reader);
+}
+
+/* Gives whether any interface received anything. */
+static bool log_interfaces(const struct summary *summary)
+{
+	const struct profile *profile = summary->profile;
+	bool traffic = false;
+
+	vec_for_each(interface, &profile->interfaces.values) {
+		log_interface(summary, *(const uint32_t *)map_key(&profile->interfaces, interface),
+			      interface);
+		traffic |= interface->packets;
+	}
+	return traffic;
+}
+
+static void log_vms(const struct summary *summary)
+{
+	const struct series *series = summary->series;
+
+	vec_for_each(vm, &summary->profile->vms) {
+		const char *name = profile_frame_name(summary->profile, vm->root);
+		uint64_t total = 0;
+
+		for (size_t i = 0; i < series_count(series); i++) {
+			const struct sample *sample = series_sample(series, i);
+
+			if (sample->root == vm->root && sample->labels[LABEL_PID] == vm->pid)
+				total += series_value(series, i);
+		}
+		if (total)
+			log_info("%s (pid %u): %" PRIu64 " %s", name, vm->pid, total, series->unit);
+		else
+			log_line(summary->shown ? LOG_INFO : LOG_WARNING,
+				 "%s (pid %u) was idle: no %s in %s", name, vm->pid, series->unit,
+				 summary->time);
+	}
+}
+
+static void log_losses(const struct profile *profile, const struct series *series)
+{
+	for (size_t i = 0; i < LOSSES; i++) {
+		bool minor = i == LOSS_MISSED &&
+			     (double)series->losses[i] * series->period_ns <
+				     MISSED_TOLERANCE * profile->duration_ns * profile->host.cpus;
+
+		if (series->losses[i])
+			log_line(minor ? LOG_DEBUG : LOG_WARNING, "%" PRIu64 " samples %s",
+				 series->losses[i], loss_types[i].meaning);
+	}
+}
+
+static void log_markers(const struct summary *summary)
+{
+	const struct profile *profile = summary->profile;
+
+	for (uint32_t root = 0; root < intern_count(&profile->frames); root++) {
+		uint64_t total = summary->totals[root];
+
+		if (total && profile_is_marker(profile, root, ROOT_UNKNOWN))
+			log_info("%" PRIu64
+				 " %s had an owner that could not be told, and show as %s",
+				 total, summary->series->unit, ROOT_UNKNOWN);
+		if (total && profile_is_marker(profile, root, ROOT_SHARED) &&
+		    profile->named_interfaces)
+			log_info("%" PRIu64 " %s of receive work outside any poll are left out; "
+				 "without --iface they show as %s",
+				 total, summary->series->unit, ROOT_SHARED);
+	}
+}
+
+static int log_filtered(struct profile *profile, const struct view_options *options)
+{
+	struct view view;
+	int err;
+
+	if (!options->focus.count && !options->ignore.count)
+		return 0;
+	err = view_build(profile, options, &view);
+	if (!err && !view_count(&view))
+		log_warn("no stack is left after --focus and --ignore");
+	view_free(&view);
+	return err;
+}
+
+int summary_log(struct profile *profile, const struct view_options *options)
+{
+	struct summary summary = { .profile = profile,
+				   .series = &profile->series[options->measure] };
+	const struct series *series = summary.series;
+	bool traffic;
+
+	summary.totals = calloc(intern_count(&profile->frames) + 1, sizeof(*summary.totals));
+	if (!summary.totals)
+		return -ENOMEM;
+	clock_describe(profile->duration_ns, summary.time, sizeof(summary.time));
+	for (size_t i = 0; i < series_count(series); i++) {
+		uint32_t root = series_sample(series, i)->root;
+
+		summary.totals[root] += series_value(series, i);
+		if (!profile->named_interfaces || !profile_is_marker(profile, root, ROOT_SHARED))
+			summary.shown += series_value(series, i);
+	}
+
+	traffic = log_interfaces(&summary);
+	log_vms(&summary);
+	log_markers(&summary);
+	if (!summary.shown && traffic)
+		log_warn("no samples: receiving took too little CPU time%s; trace for longer, or "
+			 "raise -F",
+			 profile->cpu_filter[0] ? " on the CPUs that -C chose" : "");
+	else if (!summary.shown && !profile->named_interfaces && profile->interfaces.values.count)
+		log_warn("the interfaces received no packets in %s", summary.time);
+	for (size_t i = 0; i < MEASURES; i++)
+		log_losses(profile, &profile->series[i]);
+	free(summary.totals);
+	return summary.shown ? log_filtered(profile, options) : 0;
+}

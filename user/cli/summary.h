@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Tells stderr what a capture holds, what it lost, and why it is empty if it is. */
+#ifndef NETTRACE_CLI_SUMMARY_H
+#define NETTRACE_CLI_SUMMARY_H
+
+#include "profile/view.h"
+
+int summary_log(struct profile *profile, const struct view_options *options);
+
+#endif

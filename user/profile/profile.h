@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The one data model. Every capture becomes a profile, and every output is made from one.
+ * Strings, frames and stacks are interned, so each is a small number.
+ */
+#ifndef NETTRACE_PROFILE_PROFILE_H
+#define NETTRACE_PROFILE_PROFILE_H
+
+#include <stdbool.h>
+#include <time.h>
+
+#include "util/intern.h"
+
+/* A figure that was not measured. */
+#define UNMEASURED UINT64_MAX
+
+#define ROOT_SHARED "[shared]"
+#define ROOT_UNKNOWN "[unknown]"
+#define FRAME_GUEST "[guest]"
+#define FRAME_NETTRACE "[nettrace]"
+#define FRAME_NO_STACK "[no stack]"
+#define FRAME_TRUNCATED "[truncated]"
+
+enum frame_kind {
+	FRAME_KERNEL,
+	FRAME_USER,
+	FRAME_INLINED,
+	FRAME_MARKER, /* nettrace's own words, in brackets */
+	FRAME_INTERFACE,
+	FRAME_VM,
+};
+
+struct frame {
+	uint32_t name;
+	uint32_t kind;
+};
+
+enum label {
+	LABEL_CPU,
+	LABEL_QUEUE,
+	LABEL_CONTEXT,
+	LABEL_COMM,
+	LABEL_PID,
+	LABEL_TID,
+	LABEL_ROLE,
+	LABELS,
+};
+
+#define NO_LABEL UINT32_MAX
+
+struct label_type {
+	const char *name;
+	bool is_text; /* its values are strings, not numbers */
+};
+
+extern const struct label_type label_types[LABELS];
+
+/* What a value is counted for. */
+struct sample {
+	uint32_t root; /* a frame */
+	uint32_t stack;
+	uint32_t labels[LABELS];
+};
+
+enum measure {
+	MEASURE_CPU,
+	MEASURES,
+};
+
+enum loss {
+	LOSS_MAP_FULL,
+	LOSS_NO_STACK,
+	LOSS_PARK_FULL,
+	LOSS_UNTOLD,
+	LOSS_MISSED,
+	LOSSES,
+};
+
+struct loss_type {
+	const char *name;
+	const char *meaning; /* completes "N samples ..." */
+};
+
+extern const struct loss_type loss_types[LOSSES];
+
+/* All that one measure counted. */
+struct series {
+	bool present;
+	char event[32];
+	char unit[16];
+	uint64_t period_ns; /* what one unit is worth in CPU time, or UNMEASURED */
+	uint64_t losses[LOSSES];
+	map(uint64_t) samples; /* by struct sample */
+};
+
+struct profile_interface {
+	uint64_t packets;
+	uint64_t to_reader; /* packets that a tap sent the other way */
+	bool partial;	    /* it came or went, so some packets were not counted */
+};
+
+struct profile_vm {
+	uint32_t root;
+	uint32_t pid;
+};
+
+struct profile_host {
+	char name[65];
+	char kernel[65];
+	char arch[65];
+	uint32_t cpus;
+};
+
+struct profile {
+	struct profile_host host;
+	time_t start;
+	uint64_t duration_ns;
+	char cpu_filter[256];
+	bool named_interfaces; /* stack views then leave [shared] out */
+
+	struct intern strings;
+	struct intern frames; /* struct frame */
+	struct intern stacks; /* arrays of frames, from the root to the leaf */
+	struct series series[MEASURES];
+	map(struct profile_interface) interfaces; /* by root */
+	vec(struct profile_vm) vms;
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+
+/* These give a number or -ENOMEM. Text is cleaned on the way in, so no view need distrust it. */
+int profile_string(struct profile *profile, const char *text);
+int profile_frame(struct profile *profile, const char *name, enum frame_kind kind);
+int profile_stack(struct profile *profile, const uint32_t *frames, size_t depth);
+
+/* What these point to is valid until more of its kind is added. */
+const char *profile_text(const struct profile *profile, uint32_t string);
+const char *profile_frame_name(const struct profile *profile, uint32_t frame);
+enum frame_kind profile_frame_kind(const struct profile *profile, uint32_t frame);
+const uint32_t *profile_stack_frames(const struct profile *profile, uint32_t stack, size_t *depth);
+bool profile_is_marker(const struct profile *profile, uint32_t frame, const char *name);
+
+/* A sample with no labels. */
+struct sample sample_new(uint32_t root, uint32_t stack);
+
+int series_add(struct series *series, const struct sample *sample, uint64_t value);
+size_t series_count(const struct series *series);
+const struct sample *series_sample(const struct series *series, size_t index);
+uint64_t series_value(const struct series *series, size_t index);
+
+/* Lets @edit change each sample, and merges those that become equal. */
+int series_edit(struct series *series, int (*edit)(struct sample *sample, void *arg), void *arg);
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The entries of .eh_frame: one for each function, named or not. */
+#ifndef NETTRACE_SYMBOLS_EHFRAME_H
+#define NETTRACE_SYMBOLS_EHFRAME_H
+
+#include <libelf.h>
+
+#include "symbols/cursor.h"
+
+struct ehframe_entry {
+	uint64_t start;
+	uint64_t size;
+	uint64_t code_factor;
+	uint64_t data_factor;
+	bool is_signal_frame;
+	struct cursor initial; /* the instructions that its CIE holds */
+	struct cursor instructions;
+};
+
+typedef int (*ehframe_visitor)(const struct ehframe_entry *entry, void *arg);
+
+/*
+ * Visits each well-formed entry of @data, a 64-bit .eh_frame that is loaded at @address. Stops
+ * when @visit gives other than 0, and gives that.
+ */
+int ehframe_walk(Elf_Data *data, uint64_t address, ehframe_visitor visit, void *arg);
+
+#endif

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "symbols/elf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_NAME 4096
+
+int elf_open_regular(const char *path)
+{
+	int handle = open(path, O_PATH | O_CLOEXEC), fd = -EINVAL;
+	struct stat status;
+	char link[64];
+
+	if (handle < 0)
+		return -errno;
+	if (!fstat(handle, &status) && S_ISREG(status.st_mode)) {
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+		/* Without O_NONBLOCK, the holder of a lease could make this wait. */
+		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		if (fd < 0)
+			fd = -errno;
+	}
+	close(handle);
+	return fd;
+}
+
+/* With extended numbering, a tiny sparse file can make libelf allocate gigabytes. */
+static bool is_plain(const Elf64_Ehdr *header)
+{
+	return !memcmp(header->e_ident, ELFMAG, SELFMAG) &&
+	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
+	       (header->e_shnum || !header->e_shoff) && header->e_phnum != PN_XNUM &&
+	       elf_version(EV_CURRENT) != EV_NONE;
+}
+
+bool elf_file_from_fd(struct elf_file *file, int fd)
+{
+	Elf64_Ehdr header;
+
+	*file = (struct elf_file){ .fd = fd };
+	if (fd < 0)
+		return false;
+	if (pread(fd, &header, sizeof(header), 0) == sizeof(header) && is_plain(&header))
+		file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!file->elf)
+		close(fd);
+	return file->elf;
+}
+
+bool elf_file_from_image(struct elf_file *file, void *image, size_t size)
+{
+	*file = (struct elf_file){ .fd = -1, .image = image };
+	if (image && size >= sizeof(Elf64_Ehdr) && is_plain(image))
+		file->elf = elf_memory(image, size);
+	if (!file->elf)
+		free(image);
+	return file->elf;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file->elf)
+		return;
+	elf_end(file->elf);
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->image);
+	file->elf = NULL;
+}
+
+Elf_Data *elf_section_data(Elf_Scn *section, GElf_Shdr *header)
+{
+	Elf_Data *data;
+
+	if (!section || !gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS ||
+	    header->sh_size > ELF_MAX_SECTION_SIZE)
+		return NULL;
+	data = elf_getdata(section, NULL);
+	return data && data->d_buf && data->d_size ? data : NULL;
+}
+
+const char *elf_string(const Elf_Data *strings, size_t offset)
+{
+	const char *text;
+	size_t room;
+
+	if (!strings || offset >= strings->d_size)
+		return NULL;
+	text = (const char *)strings->d_buf + offset;
+	room = strings->d_size - offset;
+	return memchr(text, '\0', room < MAX_NAME ? room : MAX_NAME) ? text : NULL;
+}
+
+Elf_Data *elf_named_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	const Elf_Data *names;
+	Elf_Scn *section = NULL;
+	size_t index;
+
+	if (!file->elf || elf_getshdrstrndx(file->elf, &index))
+		return NULL;
+	names = elf_section_data(elf_getscn(file->elf, index), header);
+	while ((section = elf_nextscn(file->elf, section))) {
+		const char *found =
+			gelf_getshdr(section, header) ? elf_string(names, header->sh_name) : NULL;
+
+		if (found && !strcmp(found, name))
+			return elf_section_data(section, header);
+	}
+	return NULL;
+}

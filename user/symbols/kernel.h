@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The kernel's functions, with those of modules and BPF programs. */
+#ifndef NETTRACE_SYMBOLS_KERNEL_H
+#define NETTRACE_SYMBOLS_KERNEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct ksym {
+	uint64_t start;
+	uint32_t size;
+	uint32_t name;
+};
+
+struct ksyms;
+
+/* Reads /proc/kallsyms and /proc/modules, or files like them. -EPERM if addresses are hidden. */
+int ksyms_load(const char *kallsyms, const char *modules, struct ksyms **out);
+void ksyms_free(struct ksyms *ksyms);
+
+/* The function that holds @address, or NULL. */
+const struct ksym *ksyms_find(const struct ksyms *ksyms, uint64_t address);
+const char *ksyms_name(const struct ksyms *ksyms, const struct ksym *symbol);
+size_t ksyms_count(const struct ksyms *ksyms);
+const struct ksym *ksyms_at(const struct ksyms *ksyms, size_t index);
+
+/* Whether @address is in the kernel proper, whose functions never change. */
+bool ksyms_is_core(const struct ksyms *ksyms, uint64_t address);
+
+/* Whether modules have come or gone since the symbols were read. */
+bool ksyms_modules_changed(const struct ksyms *ksyms, const char *modules);
+
+#endif

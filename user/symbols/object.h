@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* An executable or a library, shared by all the processes that map it. */
+#ifndef NETTRACE_SYMBOLS_OBJECT_H
+#define NETTRACE_SYMBOLS_OBJECT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct object;
+
+/* Takes over @fd. With a negative or malformed one, the object just has no names. */
+int object_open(int fd, const char *path, struct object **out);
+/* The vDSO that the kernel gives every 64-bit process. */
+int object_open_vdso(struct object **out);
+void object_free(struct object *object);
+
+/* Turns an offset in the file into the address that the file's symbols use. */
+bool object_address(const struct object *object, uint64_t offset, uint64_t *address);
+
+typedef int (*object_visitor)(const char *name, bool inlined, void *arg);
+
+/* Visits the frames that @address stands for, the outermost first. There is always one. */
+int object_frames(struct object *object, uint64_t address, object_visitor visit, void *arg);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The code that a process has mapped. */
+#ifndef NETTRACE_SYMBOLS_SPACE_H
+#define NETTRACE_SYMBOLS_SPACE_H
+
+#include "symbols/object.h"
+#include "util/intern.h"
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	struct object *object; /* NULL for anonymous code, such as a JIT's */
+};
+
+/* Zeroed, it is empty. */
+struct space {
+	vec(struct mapping) mappings;
+};
+
+/* Every file that any space maps. Zeroed, it is empty. */
+struct objects {
+	map(struct object *) by_file;
+	size_t unreadable;
+};
+
+/*
+ * Reads the mappings again and opens the new files at once, since the process may exit before
+ * their names are needed. Mappings that have gone stay until others take their place.
+ */
+int space_refresh(struct space *space, uint32_t pid, struct objects *objects);
+const struct mapping *space_find(const struct space *space, uint64_t address);
+void space_free(struct space *space);
+void objects_free(struct objects *objects);
+
+#endif

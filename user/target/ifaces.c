@@ -1,0 +1,362 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "target/ifaces.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "util/log.h"
+#include "util/text.h"
+
+/* The kernel stacks devices no deeper. */
+#define MAX_NESTING 8
+#define MAX_LISTED 8
+
+struct ifaces {
+	struct netns_list namespaces;
+	uint32_t netns; /* the one that was asked for, or 0 for all */
+	bool named;
+	bool started;
+	bool warned_denied;
+	map(bool) uppers;    /* by struct iface_id: named devices that stand for others */
+	map(size_t) current; /* by struct iface_id: an index of @all, plus one */
+	vec(struct iface) all;
+};
+
+static void make_root(const struct ifaces *ifaces, uint32_t netns, const char *name,
+		      char root[ROOT_SIZE])
+{
+	char suffix[NAME_MAX + 1];
+
+	netns_name(&ifaces->namespaces, netns, suffix);
+	if (netns == ifaces->namespaces.own)
+		snprintf(root, ROOT_SIZE, "%.15s", name);
+	else
+		snprintf(root, ROOT_SIZE, "%.15s@%s", name, suffix);
+}
+
+static struct iface *find(const struct ifaces *ifaces, struct iface_id id)
+{
+	const size_t *position = map_get(&ifaces->current, &id, sizeof(id));
+
+	return position && *position ? &ifaces->all.at[*position - 1] : NULL;
+}
+
+static struct iface *add(struct ifaces *ifaces, const struct iface *iface)
+{
+	size_t *position = map_put(&ifaces->current, &iface->id, sizeof(iface->id));
+
+	if (!position || vec_add(&ifaces->all, *iface))
+		return NULL;
+	*position = ifaces->all.count;
+	return &ifaces->all.at[*position - 1];
+}
+
+static struct iface *add_link(struct ifaces *ifaces, uint32_t netns, const struct link *link)
+{
+	struct iface iface = {
+		.id = { netns, link->ifindex },
+		.is_tap = link->is_tap,
+		.partial = ifaces->started && link->rx_packets,
+	};
+
+	make_root(ifaces, netns, link->name, iface.root);
+	return add(ifaces, &iface);
+}
+
+static int read_links(struct ifaces *ifaces, uint32_t netns, struct links *links)
+{
+	int err = links_read(&ifaces->namespaces, netns, links);
+
+	/* The process that led to it may have gone, while others remain. */
+	if (err == -ENOENT && ifaces->netns && !netns_scan(&ifaces->namespaces, true))
+		err = links_read(&ifaces->namespaces, netns, links);
+	return err;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): devices nest, to MAX_NESTING at most. */
+static int select_link(struct ifaces *ifaces, uint32_t netns, const struct links *links,
+		       const struct link *link, int depth);
+
+/* A container's macvlan sits on a device of the host. Gives the number of devices selected. */
+static int select_foreign(struct ifaces *ifaces, uint32_t netns, const struct link *upper,
+			  int depth)
+{
+	int result = netns_scan(&ifaces->namespaces, true);
+	uint32_t peer = links_peer_netns(&ifaces->namespaces, netns, upper->lower_nsid);
+	struct links links;
+
+	if (result || !peer || read_links(ifaces, peer, &links))
+		return result;
+	result = select_link(ifaces, peer, &links, links_by_index(&links, upper->lower), depth);
+	links_free(&links);
+	return result;
+}
+
+/* Selects the lowest devices under @link, or else @link itself. Gives their number. */
+static int select_link(struct ifaces *ifaces, uint32_t netns, const struct links *links,
+		       const struct link *link, int depth)
+{
+	int count = 0;
+
+	if (!link || depth > MAX_NESTING)
+		return 0;
+	if (link->lower && link->lower_nsid != NO_NSID)
+		count = select_foreign(ifaces, netns, link, depth + 1);
+	else if (link->lower)
+		count = select_link(ifaces, netns, links, links_by_index(links, link->lower),
+				    depth + 1);
+	for (size_t i = 0; link->is_master && count >= 0 && i < links->all.count; i++) {
+		int more =
+			links->all.at[i].master != link->ifindex
+				? 0
+				: select_link(ifaces, netns, links, &links->all.at[i], depth + 1);
+
+		count = more < 0 ? more : count + more;
+	}
+	if (count)
+		return count;
+	if (!find(ifaces, (struct iface_id){ netns, link->ifindex }) &&
+	    !add_link(ifaces, netns, link))
+		return -ENOMEM;
+	return 1;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static void list_roots(const struct ifaces *ifaces, size_t from, char *text, size_t size)
+{
+	size_t count = ifaces->all.count - from;
+
+	for (size_t i = 0; i < count && i < MAX_LISTED; i++)
+		text_append(text, size, "%s%s", i ? ", " : "", ifaces->all.at[from + i].root);
+	if (count > MAX_LISTED)
+		text_append(text, size, " and %zu more", count - MAX_LISTED);
+}
+
+static int select_name(struct ifaces *ifaces, const struct links *links, const char *name)
+{
+	const struct link *link = links_by_name(links, name);
+	size_t before = ifaces->all.count;
+	char list[1024] = "";
+	struct iface_id id;
+	int count;
+
+	if (!link) {
+		links_nearest(links, name, list, sizeof(list));
+		return log_error(-ENODEV, "no interface '%s' in %s network namespace; nearest: %s",
+				 name, ifaces->netns == ifaces->namespaces.own ? "this" : "that",
+				 list);
+	}
+	count = select_link(ifaces, ifaces->netns, links, link, 0);
+	if (count < 0 || (!link->is_master && !link->lower))
+		return count < 0 ? count : 0;
+
+	id = (struct iface_id){ ifaces->netns, link->ifindex };
+	list_roots(ifaces, before, list, sizeof(list));
+	if (find(ifaces, id))
+		log_warn("%s is a %s, but none of its lower devices was found", name, link->kind);
+	else
+		log_info(
+			"%s is a %s, so it stands for its lower devices, with all their traffic: %s",
+			name, link->kind, *list ? list : "already named");
+	return !link->is_master || map_put(&ifaces->uppers, &id, sizeof(id)) ? 0 : -ENOMEM;
+}
+
+static int select_names(struct ifaces *ifaces, const struct iface_options *options)
+{
+	struct links links;
+	int err = read_links(ifaces, ifaces->netns, &links);
+
+	if (err)
+		return log_error(err, "cannot list the interfaces of that namespace: %s%s",
+				 strerror(-err), err == -EPERM ? "; it takes CAP_SYS_ADMIN" : "");
+	for (size_t i = 0; !err && i < options->names.count; i++)
+		err = select_name(ifaces, &links, options->names.at[i]);
+	links_free(&links);
+	return err;
+}
+
+static void count_packets(struct iface *iface, const struct link *link)
+{
+	/* Some drivers start their counters again when the device is reconfigured. */
+	if (iface->counted && link->rx_packets < iface->rx_packets)
+		iface->partial = true;
+	else if (iface->counted)
+		iface->received += link->rx_packets - iface->rx_packets;
+	if (iface->counted && link->tx_packets > iface->tx_packets)
+		iface->sent += link->tx_packets - iface->tx_packets;
+	iface->rx_packets = link->rx_packets;
+	iface->tx_packets = link->tx_packets;
+	iface->counted = true;
+	iface->gone = false;
+}
+
+/* A named interface keeps its root. Among all interfaces, a new name makes a new root. */
+static int refresh_link(struct ifaces *ifaces, uint32_t netns, const struct links *links,
+			const struct link *link)
+{
+	struct iface_id id = { netns, link->ifindex };
+	char root[ROOT_SIZE];
+	struct iface *iface;
+
+	if (map_get(&ifaces->uppers, &id, sizeof(id)) &&
+	    select_link(ifaces, netns, links, link, 0) < 0)
+		return -ENOMEM;
+	iface = find(ifaces, id);
+	if (!ifaces->named) {
+		make_root(ifaces, netns, link->name, root);
+		if (!iface || strcmp(root, iface->root) != 0)
+			iface = add_link(ifaces, netns, link);
+		if (!iface)
+			return -ENOMEM;
+	}
+	if (iface)
+		count_packets(iface, link);
+	return 0;
+}
+
+static int refresh_netns(struct ifaces *ifaces, uint32_t netns)
+{
+	struct links links;
+	int err = read_links(ifaces, netns, &links);
+
+	if (err && err != -ENOENT && err != -ENOMEM) {
+		if (!ifaces->warned_denied)
+			log_warn("cannot count the packets of some namespaces: %s", strerror(-err));
+		ifaces->warned_denied = true;
+		return 0;
+	}
+	vec_for_each(iface, &ifaces->all)
+		iface->gone |= iface->id.netns == netns;
+	for (size_t i = 0; !err && i < links.all.count; i++)
+		err = refresh_link(ifaces, netns, &links, &links.all.at[i]);
+	links_free(&links);
+	return err == -ENOENT ? 0 : err;
+}
+
+static bool is_wanted(const struct ifaces *ifaces, uint32_t netns)
+{
+	if (!ifaces->netns || netns == ifaces->netns)
+		return true;
+	vec_for_each(iface, &ifaces->all) {
+		if (iface->id.netns == netns)
+			return true;
+	}
+	return false;
+}
+
+int ifaces_rescan(struct ifaces *ifaces)
+{
+	return ifaces->named ? 0 : netns_scan(&ifaces->namespaces, false);
+}
+
+int ifaces_refresh(struct ifaces *ifaces)
+{
+	int err = ifaces->netns ? 0 : netns_scan(&ifaces->namespaces, true);
+
+	for (size_t i = 0; !err && i < ifaces->namespaces.all.values.count; i++) {
+		uint32_t netns = ifaces->namespaces.all.values.at[i].inode;
+
+		if (is_wanted(ifaces, netns))
+			err = refresh_netns(ifaces, netns);
+	}
+	vec_for_each(iface, &ifaces->all) {
+		if (iface->gone && !iface->mourned && ifaces->named)
+			log_warn("%s went away", iface->root);
+		iface->mourned = iface->gone;
+		iface->partial |= iface->gone;
+	}
+	return err;
+}
+
+void ifaces_restart(struct ifaces *ifaces)
+{
+	ifaces->started = true;
+	vec_for_each(iface, &ifaces->all) {
+		iface->received = iface->sent = 0;
+		iface->partial = false;
+	}
+}
+
+int ifaces_open(const struct iface_options *options, struct ifaces **out)
+{
+	struct ifaces *ifaces = calloc(1, sizeof(*ifaces));
+	int err;
+
+	if (!ifaces)
+		return -ENOMEM;
+	*out = ifaces;
+	ifaces->named = options->names.count;
+	err = netns_scan(&ifaces->namespaces, false);
+	if (!err && options->netns)
+		err = netns_resolve(&ifaces->namespaces, options->netns, &ifaces->netns);
+	else if (ifaces->named)
+		ifaces->netns = ifaces->namespaces.own;
+	return !err && ifaces->named ? select_names(ifaces, options) : err;
+}
+
+void ifaces_free(struct ifaces *ifaces)
+{
+	if (!ifaces)
+		return;
+	netns_list_free(&ifaces->namespaces);
+	map_free(&ifaces->uppers);
+	map_free(&ifaces->current);
+	vec_free(&ifaces->all);
+	free(ifaces);
+}
+
+bool ifaces_root(const struct ifaces *ifaces, struct iface_id id, const char *name,
+		 char root[ROOT_SIZE])
+{
+	const struct iface *iface = find(ifaces, id);
+
+	if (ifaces->named) {
+		if (iface)
+			text_copy(root, ROOT_SIZE, iface->root);
+		return iface;
+	}
+	make_root(ifaces, id.netns, name, root);
+	return !ifaces->netns || id.netns == ifaces->netns;
+}
+
+size_t ifaces_count(const struct ifaces *ifaces)
+{
+	return ifaces->all.count;
+}
+
+const struct iface *ifaces_at(const struct ifaces *ifaces, size_t index)
+{
+	return &ifaces->all.at[index];
+}
+
+bool ifaces_may_have_taps(const struct ifaces *ifaces)
+{
+	vec_for_each(iface, &ifaces->all) {
+		if (iface->is_tap)
+			return true;
+	}
+	/* One may yet be made, or join a bridge. */
+	return !ifaces->named || ifaces->uppers.values.count;
+}
+
+bool ifaces_all_gone(const struct ifaces *ifaces)
+{
+	vec_for_each(iface, &ifaces->all) {
+		if (!iface->gone)
+			return false;
+	}
+	return ifaces->all.count;
+}
+
+void ifaces_describe(const struct ifaces *ifaces, char *text, size_t size)
+{
+	char name[NAME_MAX + 1];
+
+	netns_name(&ifaces->namespaces, ifaces->netns, name);
+	if (ifaces->named)
+		list_roots(ifaces, 0, text, size);
+	else if (ifaces->netns)
+		text_append(text, size, "every interface in namespace %s", name);
+	else
+		text_append(text, size, "every interface");
+}

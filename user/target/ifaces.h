@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The interfaces being traced: which they are, what their roots are, and their packet counts. */
+#ifndef NETTRACE_TARGET_IFACES_H
+#define NETTRACE_TARGET_IFACES_H
+
+#include "target/link.h"
+
+#define ROOT_SIZE (IF_NAMESIZE + NAME_MAX + 1)
+
+struct iface_options {
+	vec(const char *) names; /* none means every interface */
+	const char *netns;	 /* NULL means nettrace's own, or with no names all of them */
+};
+
+struct iface_id {
+	uint32_t netns;
+	int ifindex;
+};
+
+struct iface {
+	struct iface_id id;
+	char root[ROOT_SIZE];
+	bool is_tap;
+	bool gone;
+	bool mourned;		 /* the user has been told so */
+	bool counted;		 /* its counters could be read */
+	bool partial;		 /* but not at both ends of the period */
+	uint64_t received, sent; /* since ifaces_restart() */
+	uint64_t rx_packets, tx_packets;
+};
+
+struct ifaces;
+
+int ifaces_open(const struct iface_options *options, struct ifaces **out);
+void ifaces_free(struct ifaces *ifaces);
+
+/* Cheap: notices new names of namespaces. Call it before ifaces_root(). */
+int ifaces_rescan(struct ifaces *ifaces);
+/* Reads the counters, and notices the interfaces that came and went. */
+int ifaces_refresh(struct ifaces *ifaces);
+/* Starts a new period for the counts, at the last refresh. */
+void ifaces_restart(struct ifaces *ifaces);
+
+/* Whether the interface that the kernel calls @name is traced, and if so its root. */
+bool ifaces_root(const struct ifaces *ifaces, struct iface_id id, const char *name,
+		 char root[ROOT_SIZE]);
+
+size_t ifaces_count(const struct ifaces *ifaces);
+const struct iface *ifaces_at(const struct ifaces *ifaces, size_t index);
+bool ifaces_may_have_taps(const struct ifaces *ifaces);
+bool ifaces_all_gone(const struct ifaces *ifaces);
+
+/* Names the target, for the user. */
+void ifaces_describe(const struct ifaces *ifaces, char *text, size_t size);
+
+#endif

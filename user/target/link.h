@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The interfaces of one namespace, as netlink describes them. */
+#ifndef NETTRACE_TARGET_LINK_H
+#define NETTRACE_TARGET_LINK_H
+
+#include <net/if.h>
+
+#include "target/netns.h"
+
+#define NO_NSID (-1)
+
+struct link {
+	int ifindex;
+	int master;
+	int lower;	/* the device that a VLAN or the like sits on, or 0 */
+	int lower_nsid; /* where that is, or NO_NSID if in the same namespace */
+	bool is_tap;
+	bool is_master;
+	char name[IF_NAMESIZE];
+	char kind[16];
+	uint64_t rx_packets;
+	uint64_t tx_packets;
+};
+
+struct links {
+	vec(struct link) all;
+	map(int) names; /* ifindexes, by name and by alternative name */
+};
+
+int links_read(const struct netns_list *namespaces, uint32_t netns, struct links *links);
+void links_free(struct links *links);
+
+const struct link *links_by_index(const struct links *links, int ifindex);
+const struct link *links_by_name(const struct links *links, const char *name);
+
+/* Lists the names most like @name, for an error message. */
+void links_nearest(const struct links *links, const char *name, char *list, size_t size);
+
+/* The inode of the namespace that @netns knows as @nsid, or 0. */
+uint32_t links_peer_netns(const struct netns_list *namespaces, uint32_t netns, int nsid);
+
+#endif

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "target/match.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "util/file.h"
+#include "util/log.h"
+#include "util/parse.h"
+#include "util/text.h"
+
+#define MAX_SUGGESTED 8
+
+static int list_processes(struct processes *running)
+{
+	DIR *directory = opendir("/proc");
+	struct process process;
+	int pid, err = 0;
+
+	if (!directory)
+		return log_error(-errno, "cannot read /proc: %m");
+	while (err != -ENOMEM && (pid = file_next_number(directory)) >= 0) {
+		err = pid == getpid() ? -ESRCH : process_read(pid, &process);
+		if (!err)
+			err = vec_add(&running->all, process);
+	}
+	closedir(directory);
+	return err == -ENOMEM ? err : 0;
+}
+
+static int add(struct processes *found, const struct process *process)
+{
+	vec_for_each(known, &found->all) {
+		if (known->pid == process->pid)
+			return 0;
+	}
+	return vec_add(&found->all, *process);
+}
+
+/* Gives the number of matches. */
+static int add_matches(const struct processes *running, const char *name, bool exactly,
+		       struct processes *found)
+{
+	int count = 0;
+
+	vec_for_each(process, &running->all) {
+		if (exactly ? strcmp(process->vm_name, name) != 0 &&
+				      strcmp(process->executable, name) != 0
+			    : !text_starts(process->executable, name))
+			continue;
+		if (add(found, process))
+			return -ENOMEM;
+		count++;
+	}
+	return count;
+}
+
+static int no_match(const struct processes *running, const char *name)
+{
+	char list[512] = "";
+	size_t listed = 0;
+
+	vec_for_each(process, &running->all) {
+		if (process->vm_name[0] && listed < MAX_SUGGESTED)
+			text_append(list, sizeof(list), "%s%s",
+				    listed++ ? ", " : "; VMs here: ", process->vm_name);
+	}
+	return log_error(-ESRCH, "no process or VM is named '%s'%s", name,
+			 listed ? list : "; give a pid, a VM's name or an executable's name");
+}
+
+int match_processes(const char *spec, struct processes *found)
+{
+	struct processes running = {};
+	struct process process;
+	uint64_t pid;
+	int result;
+
+	if (!parse_number(spec, INT_MAX, &pid)) {
+		result = process_read(pid, &process);
+		if (result != -ESRCH)
+			return result ? result : add(found, &process);
+	}
+
+	/* Some managers name their VMs by number. */
+	result = list_processes(&running);
+	if (!result)
+		result = add_matches(&running, spec, true, found);
+	if (!result && !parse_number(spec, INT_MAX, &pid))
+		result = log_error(-ESRCH, "no process has pid %s (kernel threads do not count)",
+				   spec);
+	if (!result)
+		result = add_matches(&running, spec, false, found);
+	if (!result)
+		result = no_match(&running, spec);
+	vec_free(&running.all);
+	return result < 0 ? result : 0;
+}

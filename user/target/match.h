@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Finds the processes that --pid names. */
+#ifndef NETTRACE_TARGET_MATCH_H
+#define NETTRACE_TARGET_MATCH_H
+
+#include "target/process.h"
+#include "util/vec.h"
+
+struct processes {
+	vec(struct process) all;
+};
+
+/*
+ * Adds to @found what @spec names, leaving out what it already holds. A number is a pid. A name
+ * is a VM's or an executable's, or failing that the start of an executable's.
+ */
+int match_processes(const char *spec, struct processes *found);
+
+#endif

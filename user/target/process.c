@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "target/process.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/file.h"
+#include "util/text.h"
+
+#define DELETED " (deleted)"
+#define MAX_ARGUMENTS 131072
+#define PF_KTHREAD 0x00200000
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+	STAT_STATE = 3,
+	STAT_FLAGS = 9,
+	STAT_THREADS = 20,
+	STAT_STARTTIME = 22,
+	STAT_ENDCODE = 27,
+	STAT_STARTSTACK = 28,
+};
+
+int process_status(uint32_t pid, struct process_status *status)
+{
+	uint64_t fields[STAT_STARTSTACK + 1] = {};
+	char text[2048], *comm, *rest, state;
+
+	if (file_read(text, sizeof(text), "/proc/%u/stat", pid) <= 0)
+		return -ESRCH;
+	/* The name may itself hold spaces and parentheses. */
+	comm = strchr(text, '(');
+	rest = strrchr(text, ')');
+	if (!comm || !rest || strlen(rest) < sizeof(") S"))
+		return -ESRCH;
+	*rest = '\0';
+	state = rest[2];
+	rest += 3;
+	for (int i = STAT_STATE + 1; i <= STAT_STARTSTACK; i++)
+		fields[i] = strtoull(rest, &rest, 10);
+
+	text_copy(status->comm, sizeof(status->comm), comm + 1);
+	/* A main thread that has exited is a zombie while the others run on. */
+	status->ended = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1;
+	status->is_kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
+	status->started = fields[STAT_STARTTIME];
+	status->image = fields[STAT_STARTSTACK] ^ fields[STAT_ENDCODE];
+	return 0;
+}
+
+/* Copies one of QEMU's comma-separated values, in which ",," is a comma. Gives the next. */
+static const char *take_value(const char *text, char value[NAME_MAX + 1])
+{
+	size_t length = 0;
+
+	for (; *text && (*text != ',' || *++text == ','); text++) {
+		if (length < NAME_MAX)
+			value[length++] = *text;
+	}
+	value[length] = '\0';
+	return text;
+}
+
+/* "web1,process=x" or "guest=web1,debug-threads=on". */
+static void parse_name_option(const char *text, char name[NAME_MAX + 1])
+{
+	char value[NAME_MAX + 1];
+
+	for (bool first = true; *text; first = false) {
+		text = take_value(text, value);
+		if (text_starts(value, "guest="))
+			text_copy(name, NAME_MAX + 1, value + strlen("guest="));
+		else if (first && !strchr(value, '='))
+			text_copy(name, NAME_MAX + 1, value);
+	}
+}
+
+void process_parse_vm_name(const char *arguments, size_t size, char name[NAME_MAX + 1])
+{
+	const char *previous = "";
+
+	name[0] = '\0';
+	for (const char *at = arguments; at < arguments + size; at += strlen(at) + 1) {
+		if (text_in_list(previous, "-name --name"))
+			parse_name_option(at, name);
+		previous = at;
+	}
+}
+
+static bool has_kvm_descriptor(uint32_t pid)
+{
+	char path[64], target[64];
+	bool found = false;
+	DIR *directory;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%u/fd", pid);
+	directory = opendir(path);
+	if (!directory)
+		return false;
+	while (!found && (fd = file_next_number(directory)) >= 0) {
+		snprintf(path, sizeof(path), "/proc/%u/fd/%d", pid, fd);
+		memset(target, 0, sizeof(target));
+		found = readlink(path, target, sizeof(target) - 1) > 0 &&
+			text_starts(target, "anon_inode:kvm-");
+	}
+	closedir(directory);
+	return found;
+}
+
+static int read_vm_name(struct process *process)
+{
+	char *arguments = malloc(MAX_ARGUMENTS);
+	ssize_t size;
+
+	if (!arguments)
+		return -ENOMEM;
+	size = file_read(arguments, MAX_ARGUMENTS, "/proc/%u/cmdline", process->pid);
+	process_parse_vm_name(arguments, size > 0 ? size : 0, process->vm_name);
+	free(arguments);
+	/* find(1) has a -name too. */
+	if (process->vm_name[0] && !strstr(process->executable, "qemu") &&
+	    !has_kvm_descriptor(process->pid))
+		process->vm_name[0] = '\0';
+	return 0;
+}
+
+static void read_executable(struct process *process, const char *otherwise)
+{
+	char path[64], target[PATH_MAX] = "";
+
+	snprintf(path, sizeof(path), "/proc/%u/exe", process->pid);
+	if (readlink(path, target, sizeof(target) - 1) > 0 && text_ends(target, DELETED))
+		target[strlen(target) - strlen(DELETED)] = '\0';
+	text_copy(process->executable, sizeof(process->executable),
+		  *target ? text_basename(target) : otherwise);
+}
+
+int process_read(uint32_t pid, struct process *process)
+{
+	struct process_status status;
+	const char *group;
+	char text[512];
+
+	file_read(text, sizeof(text), "/proc/%u/status", pid);
+	group = strstr(text, "\nTgid:");
+	if (!group)
+		return -ESRCH;
+	*process = (struct process){ .pid = strtoul(group + strlen("\nTgid:"), NULL, 10) };
+	if (process_status(process->pid, &status) || status.ended || status.is_kernel_thread)
+		return -ESRCH;
+	process->started = status.started;
+	read_executable(process, status.comm);
+	return read_vm_name(process);
+}
+
+bool process_is_alive(const struct process *process)
+{
+	struct process_status status;
+
+	return !process_status(process->pid, &status) && !status.ended &&
+	       status.started == process->started;
+}
+
+const char *process_name(const struct process *process)
+{
+	return process->vm_name[0] ? process->vm_name : process->executable;
+}

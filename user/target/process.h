@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What /proc says of a process. */
+#ifndef NETTRACE_TARGET_PROCESS_H
+#define NETTRACE_TARGET_PROCESS_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct process {
+	uint32_t pid;
+	uint64_t started; /* tells it from a later process with its pid */
+	char executable[NAME_MAX + 1];
+	char vm_name[NAME_MAX + 1]; /* QEMU's -name, or "" */
+};
+
+struct process_status {
+	char comm[16];
+	bool ended;
+	bool is_kernel_thread;
+	uint64_t started;
+	uint64_t image; /* as in struct nt_stack */
+};
+
+int process_status(uint32_t pid, struct process_status *status);
+
+/* @pid may be any thread's. -ESRCH if there is no such process. */
+int process_read(uint32_t pid, struct process *process);
+
+bool process_is_alive(const struct process *process);
+
+/* The root of its stacks. */
+const char *process_name(const struct process *process);
+
+/* Finds the guest's name in QEMU's arguments: @size bytes, with a NUL after each. */
+void process_parse_vm_name(const char *arguments, size_t size, char name[NAME_MAX + 1]);
+
+#endif

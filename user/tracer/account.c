@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "tracer/account.h"
+
+#include <string.h>
+
+#include "util/text.h"
+
+/* Where the host takes the interrupt that ended a stay in the guest. */
+#define KVM_RUN_LOOP "vcpu_enter_guest vcpu_run kvm_* vmx_* svm_* handle_external_interrupt_irqoff"
+
+static const char *context_name(const struct nt_key *key)
+{
+	switch (key->context) {
+	case NT_MARK_THREADED:
+		return "threaded";
+	case NT_MARK_BUSY_POLL:
+		return "busy-poll";
+	case NT_MARK_TAP:
+		return "tap";
+	default:
+		return key->flags & NT_KEY_KTHREAD && text_starts(key->comm, "ksoftirqd/")
+			       ? "ksoftirqd"
+			       : "softirq";
+	}
+}
+
+/* Adds the stack in hand under @root. */
+static int add(struct account *account, const struct capture_count *count, const char *root_name,
+	       enum frame_kind kind)
+{
+	const struct nt_key *key = count->key;
+	struct profile *profile = account->profile;
+	int root = profile_frame(profile, root_name, kind), stack = frames_finish(&account->frames);
+	int comm = profile_string(profile, key->comm);
+	int context = profile_string(profile, context_name(key));
+	struct sample sample = sample_new(root, stack);
+	/* Only the idle task has pid 0. Others get it when they are outside our PID namespace. */
+	bool has_pid = key->tid || text_starts(key->comm, "swapper");
+
+	if (root < 0 || stack < 0 || comm < 0 || context < 0)
+		return -ENOMEM;
+	sample.labels[LABEL_CPU] = key->cpu;
+	sample.labels[LABEL_COMM] = comm;
+	if (has_pid || kind == FRAME_VM) {
+		sample.labels[LABEL_PID] = kind == FRAME_VM ? key->vm : key->pid;
+		sample.labels[LABEL_TID] = key->tid;
+	}
+	if (kind != FRAME_VM && key->context)
+		sample.labels[LABEL_CONTEXT] = context;
+	if (kind == FRAME_INTERFACE && key->queue != NT_NO_QUEUE)
+		sample.labels[LABEL_QUEUE] = key->queue;
+	account->total += count->value;
+	return series_add(&profile->series[key->measure], &sample, count->value);
+}
+
+static void add_no_stack(struct account *account, const struct capture_count *count)
+{
+	frames_add(&account->frames, FRAME_NO_STACK, FRAME_MARKER);
+	account->profile->series[count->key->measure].losses[LOSS_NO_STACK] +=
+		account->weighted ? 1 : count->value;
+}
+
+static enum nt_owner receive_owner(const struct nt_key *key, const struct kernel_stack *stack)
+{
+	if (!(key->flags & NT_KEY_UNSURE) || !key->poll_function)
+		return key->owner;
+	for (size_t i = 0; i < stack->depth && i < key->receive_depth; i++) {
+		if (stack->starts[i] == key->poll_function)
+			return key->owner;
+	}
+	return stack->depth ? NT_OWNER_SHARED : NT_OWNER_UNKNOWN;
+}
+
+/* Whatever the receive work interrupted is cut off, so that the path merges into one tower. */
+static int add_receive(struct account *account, const struct capture_count *count,
+		       struct kernel_stack *stack, const char *root, enum frame_kind kind)
+{
+	if (stack->depth > count->key->receive_depth)
+		stack->depth = count->key->receive_depth;
+	stack->truncated = false;
+	if (stack->depth)
+		frames_add_kernel(&account->frames, stack);
+	else
+		add_no_stack(account, count);
+	return add(account, count, root, kind);
+}
+
+/* PF_VCPU is also set in the interrupts and softirqs that the host runs right after an exit. */
+static bool is_guest(const struct nt_key *key, const struct kernel_stack *stack)
+{
+	if (!(key->flags & NT_KEY_VCPU) || !stack->depth || key->context)
+		return false;
+	return !stack->truncated || text_in_list(stack->names[0], KVM_RUN_LOOP);
+}
+
+static int note_role(struct account *account, const struct nt_key *key)
+{
+	enum role role = key->flags & NT_KEY_VCPU ? ROLE_VCPU : role_of_comm(key->comm);
+
+	vec_for_each(frame, &account->frames.ids) {
+		enum role sign = role_of_frame(profile_frame_name(account->profile, *frame),
+					       profile_frame_kind(account->profile, *frame));
+
+		role = sign > role ? sign : role;
+	}
+	if (key->flags & NT_KEY_WORKER && text_starts(key->comm, "vhost-"))
+		role = ROLE_VHOST;
+	return roles_note(&account->roles, key->vm, key->tid, role);
+}
+
+static int add_host_frames(struct account *account, const struct capture_count *count,
+			   struct vm *vm, const struct kernel_stack *stack)
+{
+	const struct nt_key *key = count->key;
+	const struct space *space;
+
+	if (count->user) {
+		space = vms_space(account->vms, vm, count->user);
+		if (!space)
+			return -ENOMEM;
+		frames_add_user(&account->frames, space, count->user);
+	} else if (!(key->flags & NT_KEY_WORKER)) {
+		add_no_stack(account, count);
+	}
+	if (stack->depth)
+		frames_add_kernel(&account->frames, stack);
+	else if (!(key->flags & NT_KEY_USER))
+		add_no_stack(account, count);
+	return 0;
+}
+
+static int add_vm(struct account *account, const struct capture_count *count,
+		  const struct kernel_stack *stack)
+{
+	struct vm *vm = vms_find(account->vms, count->key->vm);
+	int err = 0;
+
+	if (!vm || kernel_stack_is_interrupt(stack))
+		return 0;
+	if (is_guest(count->key, stack))
+		frames_add(&account->frames, FRAME_GUEST, FRAME_MARKER);
+	else
+		err = add_host_frames(account, count, vm, stack);
+	if (!err)
+		err = note_role(account, count->key);
+	return err ? err : add(account, count, process_name(&vm->process), FRAME_VM);
+}
+
+int account_count(const struct capture_count *count, void *arg)
+{
+	const struct nt_key *key = count->key;
+	struct iface_id iface = { key->iface.netns, key->iface.ifindex };
+	struct account *account = arg;
+	struct kernel_stack stack;
+	char root[ROOT_SIZE];
+	int err = kernel_name_stack(account->kernel, count->kernel, &stack);
+
+	if (err)
+		return err;
+	frames_start(&account->frames, account->profile);
+	switch (receive_owner(key, &stack)) {
+	case NT_OWNER_IFACE:
+		if (ifaces_root(account->ifaces, iface, key->iface.name, root))
+			return add_receive(account, count, &stack, root, FRAME_INTERFACE);
+		break;
+	case NT_OWNER_SHARED:
+		return add_receive(account, count, &stack, ROOT_SHARED, FRAME_MARKER);
+	case NT_OWNER_UNKNOWN:
+		return add_receive(account, count, &stack, ROOT_UNKNOWN, FRAME_MARKER);
+	case NT_OWNER_NONE:
+		break;
+	}
+	return add_vm(account, count, &stack);
+}
+
+void account_free(struct account *account)
+{
+	profile_free(account->profile);
+	roles_free(&account->roles);
+	frames_free(&account->frames);
+}

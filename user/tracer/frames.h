@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Builds one stack of a profile, from the root to the leaf. The first error sticks. */
+#ifndef NETTRACE_TRACER_FRAMES_H
+#define NETTRACE_TRACER_FRAMES_H
+
+#include "profile/profile.h"
+#include "symbols/space.h"
+#include "tracer/kernel.h"
+
+struct frames {
+	struct profile *profile;
+	vec(uint32_t) ids;
+	int err;
+};
+
+void frames_start(struct frames *frames, struct profile *profile);
+void frames_add(struct frames *frames, const char *name, enum frame_kind kind);
+void frames_add_kernel(struct frames *frames, const struct kernel_stack *stack);
+void frames_add_user(struct frames *frames, const struct space *space, const struct nt_stack *raw);
+/* The number of the stack in the profile, or the error. */
+int frames_finish(const struct frames *frames);
+void frames_free(struct frames *frames);
+
+#endif

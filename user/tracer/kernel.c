@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "tracer/kernel.h"
+
+#include <string.h>
+
+#include "util/intern.h"
+#include "util/log.h"
+#include "util/text.h"
+
+#define KALLSYMS "/proc/kallsyms"
+#define MODULES "/proc/modules"
+
+/* Which of these exist, and which are inlined, varies from kernel to kernel. */
+static const struct {
+	const char *name;
+	enum nt_mark mark;
+} marked[] = {
+	{ "net_rx_action", NT_MARK_SOFTIRQ },
+	{ "napi_threaded_poll", NT_MARK_THREADED },
+	{ "napi_threaded_poll_loop", NT_MARK_THREADED },
+	{ "run_backlog_napi", NT_MARK_THREADED },
+	{ "napi_busy_loop", NT_MARK_BUSY_POLL },
+	{ "napi_busy_loop_rcu", NT_MARK_BUSY_POLL },
+	{ "__napi_busy_loop", NT_MARK_BUSY_POLL },
+	{ "busy_poll_stop", NT_MARK_BUSY_POLL },
+	{ "tun_chr_write_iter", NT_MARK_TAP },
+	{ "tun_sendmsg", NT_MARK_TAP },
+	{ "tun_get_user", NT_MARK_TAP },
+	{ "tun_xdp_one", NT_MARK_TAP },
+	{ "__napi_poll", NT_MARK_POLLER },
+	{ "napi_gro_flush", NT_MARK_FLUSH },
+	{ "gro_flush_normal", NT_MARK_FLUSH },
+	{ "__gro_flush", NT_MARK_FLUSH },
+	{ "gro_normal_list", NT_MARK_FLUSH },
+	{ "netif_receive_skb_list_internal", NT_MARK_FLUSH },
+	{ "netif_receive_skb", NT_MARK_DELIVER },
+	{ "handle_softirqs", NT_MARK_BOUNDARY },
+	{ "__do_softirq", NT_MARK_BOUNDARY },
+};
+
+#define INTERRUPT_ENTRIES                                                                          \
+	"asm_common_interrupt asm_sysvec_* common_interrupt sysvec_* irq_exit irq_exit_rcu "       \
+	"__irq_exit_rcu el1_interrupt el0_interrupt el1_irq el0_irq*"
+/* On its way out of an interrupt, a thread does its own scheduling and signal work. */
+#define INTERRUPT_EXITS "irqentry_exit* exit_to_user_mode* preempt_schedule_irq do_notify_resume"
+/* The frame outside these was interrupted: its address is no return address. */
+#define EXCEPTION_ENTRIES "asm_* el1h_64_*"
+
+/* The kernel's way from a tracepoint to a program, and the places that nettrace hooks. */
+#define HOOK_GLUE "__traceiter_* __bpf_trace_* bpf_trace_run*"
+#define HOOK_SITES                                                                                 \
+	"__napi_poll net_rx_action napi_busy_loop __napi_busy_loop busy_poll_stop "                \
+	"__netif_receive_skb_core netif_receive_skb"
+#define OTHER_TRACERS "perf_trace_* trace_event_* bpf_prog_*"
+
+static int set_marks(const struct kernel *kernel)
+{
+	const struct ksyms *ksyms = kernel->ksyms;
+	struct intern names = {};
+	int result = 0;
+
+	for (size_t i = 0; result >= 0 && i < ARRAY_SIZE(marked); i++)
+		result = intern_add(&names, marked[i].name, strlen(marked[i].name));
+	for (size_t i = 0; result >= 0 && i < ksyms_count(ksyms); i++) {
+		const struct ksym *symbol = ksyms_at(ksyms, i);
+		const char *name = ksyms_name(ksyms, symbol);
+		int row = intern_find(&names, name, strlen(name));
+
+		if (row < 0)
+			continue;
+		/* An alias has no size of its own. */
+		symbol = ksyms_find(ksyms, symbol->start);
+		result = capture_mark(
+			kernel->capture,
+			&(struct nt_range){ symbol->start, symbol->size, marked[row].mark });
+	}
+	intern_free(&names);
+	return result < 0 ? result : 0;
+}
+
+static int load(struct kernel *kernel)
+{
+	struct ksyms *ksyms;
+	int err;
+
+	capture_programs_changed(kernel->capture);
+	kernel->programs_changed = false;
+	err = ksyms_load(KALLSYMS, MODULES, &ksyms);
+	if (err)
+		return log_error(err, "cannot read " KALLSYMS ": %s", strerror(-err));
+	ksyms_free(kernel->ksyms);
+	kernel->ksyms = ksyms;
+	return set_marks(kernel);
+}
+
+int kernel_open(struct kernel *kernel, struct capture *capture)
+{
+	kernel->capture = capture;
+	return load(kernel);
+}
+
+/* A new module may be tun, whose marks cannot wait. A new program can, until it is sampled. */
+int kernel_refresh(struct kernel *kernel)
+{
+	kernel->programs_changed |= capture_programs_changed(kernel->capture);
+	return ksyms_modules_changed(kernel->ksyms, MODULES) ? load(kernel) : 0;
+}
+
+void kernel_close(struct kernel *kernel)
+{
+	ksyms_free(kernel->ksyms);
+}
+
+static bool needs_reload(const struct kernel *kernel, const struct nt_stack *raw)
+{
+	for (size_t i = 0; kernel->programs_changed && i < raw->depth; i++) {
+		if (!ksyms_is_core(kernel->ksyms, raw->ips[i]))
+			return true;
+	}
+	return false;
+}
+
+int kernel_name_stack(struct kernel *kernel, const struct nt_stack *raw, struct kernel_stack *stack)
+{
+	int err = raw && needs_reload(kernel, raw) ? load(kernel) : 0;
+	bool exact = true;
+
+	stack->depth = raw ? raw->depth : 0;
+	stack->truncated = raw && raw->flags & NT_STACK_TRUNCATED;
+	for (size_t i = 0; i < stack->depth; i++) {
+		/* A return address belongs to the instruction before it. */
+		const struct ksym *symbol = ksyms_find(kernel->ksyms, raw->ips[i] - !exact);
+
+		stack->names[i] = symbol ? ksyms_name(kernel->ksyms, symbol) : "";
+		stack->starts[i] = symbol ? symbol->start : 0;
+		exact = text_in_list(stack->names[i], EXCEPTION_ENTRIES);
+	}
+	return err;
+}
+
+/* The innermost frame in @list, or the stack's depth. */
+static size_t find_frame(const struct kernel_stack *stack, const char *list)
+{
+	size_t i = 0;
+
+	while (i < stack->depth && !text_in_list(stack->names[i], list))
+		i++;
+	return i;
+}
+
+bool kernel_stack_has(const struct kernel_stack *stack, const char *list)
+{
+	return find_frame(stack, list) < stack->depth;
+}
+
+bool kernel_stack_is_interrupt(const struct kernel_stack *stack)
+{
+	size_t entry = find_frame(stack, INTERRUPT_ENTRIES);
+
+	return entry < stack->depth && entry < find_frame(stack, INTERRUPT_EXITS);
+}
+
+/* kallsyms calls a program bpf_prog_TAG_NAME, and nettrace's names start with nt_. */
+static bool is_own_program(const char *name)
+{
+	const size_t tag_end = strlen("bpf_prog_") + 16;
+
+	return text_starts(name, "bpf_prog_") && strlen(name) > tag_end &&
+	       text_starts(name + tag_end, "_nt_");
+}
+
+size_t kernel_stack_hook_depth(const struct kernel_stack *stack)
+{
+	size_t glue = find_frame(stack, HOOK_GLUE), depth = glue;
+	bool ours = false, theirs = false;
+
+	if (glue == stack->depth)
+		return 0;
+	while (depth < stack->depth && text_in_list(stack->names[depth], HOOK_GLUE))
+		depth++;
+	for (size_t i = 0; i < glue; i++) {
+		ours |= is_own_program(stack->names[i]);
+		theirs |= text_in_list(stack->names[i], OTHER_TRACERS);
+	}
+	if (!ours && !theirs && depth < stack->depth)
+		ours = text_in_list(stack->names[depth], HOOK_SITES);
+	return ours ? depth : 0;
+}

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "tracer/roles.h"
+
+#include "util/text.h"
+
+#define VCPU_KERNEL_FRAMES "kvm_vcpu_ioctl kvm_arch_vcpu_ioctl_run"
+#define VHOST_KERNEL_FRAMES "vhost_worker vhost_task_fn vhost_run_work_*"
+#define VCPU_USER_FRAMES "kvm_cpu_exec cpu_exec helper_lookup_tb_ptr"
+#define IOTHREAD_USER_FRAMES                                                                       \
+	"iothread_run aio_poll aio_dispatch aio_bh_poll virtqueue_* virtio_queue_* virtio_blk_* "  \
+	"virtio_scsi_* vring_pop vu_queue_*"
+
+struct thread_id {
+	uint32_t pid;
+	uint32_t tid;
+};
+
+struct labeller {
+	const struct roles *roles;
+	struct profile *profile;
+};
+
+static const char *const names[] = {
+	[ROLE_OTHER] = "other", [ROLE_IOTHREAD] = "iothread", [ROLE_MAIN] = "main",
+	[ROLE_VCPU] = "vcpu",	[ROLE_VHOST] = "vhost",
+};
+
+enum role role_of_comm(const char *comm)
+{
+	if (text_starts(comm, "CPU ") || text_starts(comm, "ALL CPUs/"))
+		return text_ends(comm, "/KVM") || text_ends(comm, "/TCG") ? ROLE_VCPU : ROLE_OTHER;
+	return text_starts(comm, "IO ") ? ROLE_IOTHREAD : ROLE_OTHER;
+}
+
+enum role role_of_frame(const char *name, enum frame_kind kind)
+{
+	if (kind == FRAME_KERNEL)
+		return text_in_list(name, VHOST_KERNEL_FRAMES)	? ROLE_VHOST
+		       : text_in_list(name, VCPU_KERNEL_FRAMES) ? ROLE_VCPU
+								: ROLE_OTHER;
+	return text_in_list(name, VCPU_USER_FRAMES)	  ? ROLE_VCPU
+	       : text_in_list(name, IOTHREAD_USER_FRAMES) ? ROLE_IOTHREAD
+							  : ROLE_OTHER;
+}
+
+int roles_note(struct roles *roles, uint32_t pid, uint32_t tid, enum role role)
+{
+	struct thread_id id = { pid, tid };
+	uint8_t *known = map_put(&roles->by_thread, &id, sizeof(id));
+
+	if (!known)
+		return -ENOMEM;
+	if (pid == tid && role < ROLE_MAIN)
+		role = ROLE_MAIN;
+	if (role > *known)
+		*known = role;
+	return 0;
+}
+
+static int label(struct sample *sample, void *arg)
+{
+	const struct labeller *labeller = arg;
+	struct thread_id id = { sample->labels[LABEL_PID], sample->labels[LABEL_TID] };
+	const uint8_t *role = map_get(&labeller->roles->by_thread, &id, sizeof(id));
+	int name;
+
+	if (profile_frame_kind(labeller->profile, sample->root) != FRAME_VM)
+		return 0;
+	name = profile_string(labeller->profile, names[role ? *role : ROLE_OTHER]);
+	sample->labels[LABEL_ROLE] = name;
+	return name < 0 ? name : 0;
+}
+
+int roles_apply(const struct roles *roles, struct profile *profile)
+{
+	struct labeller labeller = { roles, profile };
+	int err = 0;
+
+	for (size_t i = 0; !err && roles->by_thread.values.count && i < MEASURES; i++)
+		err = series_edit(&profile->series[i], label, &labeller);
+	return err;
+}
+
+void roles_free(struct roles *roles)
+{
+	map_free(&roles->by_thread);
+}

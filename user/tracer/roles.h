@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What each thread of a VM is for. Threads seldom have telling names, so they are known by what
+ * they are seen to do, and a profile's samples get their roles only when it is complete.
+ */
+#ifndef NETTRACE_TRACER_ROLES_H
+#define NETTRACE_TRACER_ROLES_H
+
+#include "profile/profile.h"
+
+/* A thread that shows signs of several roles has the last. */
+enum role {
+	ROLE_OTHER,
+	ROLE_IOTHREAD,
+	ROLE_MAIN,
+	ROLE_VCPU,
+	ROLE_VHOST,
+};
+
+struct roles {
+	map(uint8_t) by_thread;
+};
+
+/* The role that a thread's name, or a function in its stack, is a sign of. */
+enum role role_of_comm(const char *comm);
+enum role role_of_frame(const char *name, enum frame_kind kind);
+
+int roles_note(struct roles *roles, uint32_t pid, uint32_t tid, enum role role);
+/* Labels every sample of a VM with its thread's role. */
+int roles_apply(const struct roles *roles, struct profile *profile);
+void roles_free(struct roles *roles);
+
+#endif

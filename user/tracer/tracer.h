@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A running trace: follows its targets, and turns what the kernel counts into profiles. */
+#ifndef NETTRACE_TRACER_TRACER_H
+#define NETTRACE_TRACER_TRACER_H
+
+#include <poll.h>
+
+#include "capture/sampler.h"
+#include "profile/profile.h"
+#include "target/ifaces.h"
+
+struct tracer_options {
+	struct iface_options ifaces;
+	bool virtio;
+	vec(const char *) processes;
+	struct sampler_options sampler;
+	const char *cpu_list; /* as the user wrote it, or NULL */
+};
+
+struct tracer;
+
+/* @options must outlive the tracer. Free it even if this fails. */
+int tracer_start(const struct tracer_options *options, struct tracer **out);
+
+/* Waits for one of @fds, for the clock to reach @deadline or for work of its own, and does that. */
+int tracer_poll(struct tracer *tracer, struct pollfd *fds, size_t count, uint64_t deadline);
+
+/* Ends the capture. One last tracer_take() gives the rest. */
+void tracer_stop(struct tracer *tracer);
+
+/* All that was captured since the last take. */
+int tracer_take(struct tracer *tracer, struct profile **out);
+void tracer_free(struct tracer *tracer);
+
+/* Whether everything that was named has gone away. */
+bool tracer_done(const struct tracer *tracer);
+uint64_t tracer_total(const struct tracer *tracer);
+void tracer_describe(const struct tracer *tracer, char *text, size_t size);
+
+#endif

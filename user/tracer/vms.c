@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "tracer/vms.h"
+
+#include <string.h>
+
+#include "util/log.h"
+
+static struct image *find_image(struct vm *vm, uint64_t id)
+{
+	struct image *added;
+
+	vec_for_each(image, &vm->images) {
+		if (image->id == id)
+			return image;
+	}
+	added = vec_push(&vm->images);
+	if (added)
+		added->id = id;
+	return added;
+}
+
+/* Only while the process still runs this program: after an exec its addresses mean other things. */
+static int refresh_image(struct vms *vms, const struct vm *vm, struct image *image)
+{
+	struct process_status status;
+
+	image->refreshed = vms->round;
+	if (process_status(vm->process.pid, &status) || status.image != image->id)
+		return 0;
+	return space_refresh(&image->space, vm->process.pid, &vms->objects);
+}
+
+int vms_add(struct vms *vms, const struct process *process)
+{
+	struct vm *vm = map_put(&vms->by_pid, &process->pid, sizeof(process->pid));
+	struct process_status status = {};
+	struct image *image;
+	int err;
+
+	if (!vm)
+		return -ENOMEM;
+	vm->process = *process;
+	vm->gone = false;
+	process_status(process->pid, &status);
+	image = find_image(vm, status.image);
+	err = image ? refresh_image(vms, vm, image) : -ENOMEM;
+	if (err == -ENOMEM)
+		return err;
+	if (err == -EACCES)
+		log_warn("cannot read the mappings of %s, so its own code will have no names; that "
+			 "takes CAP_SYS_PTRACE",
+			 process_name(process));
+	return capture_follow(vms->capture, process->pid);
+}
+
+void vms_refresh(struct vms *vms)
+{
+	vms->round++;
+	vec_for_each(vm, &vms->by_pid.values) {
+		if (vm->gone || process_is_alive(&vm->process))
+			continue;
+		vm->gone = true;
+		capture_forget(vms->capture, vm->process.pid);
+		log_warn("%s (pid %u) has exited", process_name(&vm->process), vm->process.pid);
+	}
+}
+
+void vms_free(struct vms *vms)
+{
+	vec_for_each(vm, &vms->by_pid.values) {
+		vec_for_each(image, &vm->images)
+			space_free(&image->space);
+		vec_free(&vm->images);
+	}
+	map_free(&vms->by_pid);
+	objects_free(&vms->objects);
+}
+
+struct vm *vms_find(const struct vms *vms, uint32_t pid)
+{
+	return map_get(&vms->by_pid, &pid, sizeof(pid));
+}
+
+bool vms_all_gone(const struct vms *vms)
+{
+	vec_for_each(vm, &vms->by_pid.values) {
+		if (!vm->gone)
+			return false;
+	}
+	return true;
+}
+
+const struct space *vms_space(struct vms *vms, struct vm *vm, const struct nt_stack *stack)
+{
+	struct image *image = find_image(vm, stack->image);
+
+	if (!image)
+		return NULL;
+	if ((image->refreshed == vms->round && image->space.mappings.count) ||
+	    (stack->code_pages == image->code_pages && space_find(&image->space, stack->ips[0])))
+		return &image->space;
+	image->code_pages = stack->code_pages;
+	return refresh_image(vms, vm, image) == -ENOMEM ? NULL : &image->space;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The processes being traced, with the code that they run. */
+#ifndef NETTRACE_TRACER_VMS_H
+#define NETTRACE_TRACER_VMS_H
+
+#include "capture/capture.h"
+#include "symbols/space.h"
+#include "target/match.h"
+
+/* One program that a process runs or ran. An exec starts another. */
+struct image {
+	uint64_t id;
+	uint32_t code_pages;
+	uint64_t refreshed; /* in which round */
+	struct space space;
+};
+
+struct vm {
+	struct process process;
+	bool gone;
+	vec(struct image) images;
+};
+
+struct vms {
+	struct capture *capture;
+	map(struct vm) by_pid;
+	struct objects objects;
+	uint64_t round;
+};
+
+int vms_add(struct vms *vms, const struct process *process);
+/* Notices the processes that have ended. Call it after each drain. */
+void vms_refresh(struct vms *vms);
+void vms_free(struct vms *vms);
+
+struct vm *vms_find(const struct vms *vms, uint32_t pid);
+bool vms_all_gone(const struct vms *vms);
+
+/* The mappings that a user stack of @vm was taken in. They may be empty. NULL if out of memory. */
+const struct space *vms_space(struct vms *vms, struct vm *vm, const struct nt_stack *stack);
+
+#endif

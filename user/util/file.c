@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "util/file.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/parse.h"
+
+ssize_t file_read(char *buffer, size_t size, const char *path_format, ...)
+{
+	ssize_t length = 0, got = 1;
+	char path[PATH_MAX];
+	va_list args;
+	int fd;
+
+	va_start(args, path_format);
+	vsnprintf(path, sizeof(path), path_format, args);
+	va_end(args);
+
+	buffer[0] = '\0';
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	while (got > 0 && (size_t)length < size - 1) {
+		got = read(fd, buffer + length, size - 1 - length);
+		length = got < 0 ? -errno : length + got;
+	}
+	close(fd);
+	if (length > 0 && buffer[length - 1] == '\n')
+		length--;
+	buffer[length > 0 ? length : 0] = '\0';
+	return length;
+}
+
+long file_number(const char *path, long otherwise)
+{
+	char text[32];
+
+	return file_read(text, sizeof(text), "%s", path) > 0 ? strtol(text, NULL, 10) : otherwise;
+}
+
+uint64_t file_inode(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+int file_next_number(DIR *directory)
+{
+	const struct dirent *entry;
+	uint64_t number;
+
+	while ((entry = readdir(directory))) {
+		if (!parse_number(entry->d_name, INT_MAX, &number))
+			return number;
+	}
+	return -1;
+}

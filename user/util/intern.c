@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "util/intern.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15ULL;
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Names are untrusted, so the seed differs from run to run. No output depends on it. */
+static uint64_t seed(void)
+{
+	static uint64_t value;
+
+	if (!value)
+		memcpy(&value, (const void *)getauxval(AT_RANDOM), sizeof(value));
+	return value;
+}
+
+static uint32_t hash_bytes(const char *bytes, size_t size)
+{
+	uint64_t hash = seed() + size, word;
+
+	for (; size >= sizeof(word); bytes += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = mix(hash, word);
+	}
+	for (word = 0; size; size--)
+		word = word << 8 | (unsigned char)bytes[size - 1];
+	return mix(mix(hash, word), 0);
+}
+
+/* The slot that holds these bytes, or the empty one where they belong. */
+static uint32_t *find_slot(const struct intern *table, const void *bytes, size_t size,
+			   uint32_t hash)
+{
+	for (size_t i = hash;; i++) {
+		uint32_t *slot = &table->slots[i & (table->slot_count - 1)];
+		const struct intern_entry *entry;
+
+		if (!*slot)
+			return slot;
+		entry = &table->entries.at[*slot - 1];
+		if (entry->hash == hash && entry->size == size &&
+		    (!size || !memcmp(table->words.at + entry->offset, bytes, size)))
+			return slot;
+	}
+}
+
+static int grow_slots(struct intern *table)
+{
+	size_t count = table->slot_count ? table->slot_count * 2 : 16;
+	uint32_t *slots = calloc(count, sizeof(*slots));
+
+	if (!slots)
+		return -ENOMEM;
+	for (size_t id = 0; id < table->entries.count; id++) {
+		size_t i = table->entries.at[id].hash;
+
+		while (slots[i & (count - 1)])
+			i++;
+		slots[i & (count - 1)] = id + 1;
+	}
+	free(table->slots);
+	table->slots = slots;
+	table->slot_count = count;
+	return 0;
+}
+
+int intern_add(struct intern *table, const void *bytes, size_t size)
+{
+	struct intern_entry entry = { table->words.count, size, hash_bytes(bytes, size) };
+	uint64_t *copy;
+	uint32_t *slot;
+
+	if (size > UINT32_MAX || table->entries.count == INT_MAX)
+		return -ENOMEM;
+	if (table->entries.count >= table->slot_count / 2 && grow_slots(table))
+		return -ENOMEM;
+	slot = find_slot(table, bytes, size, entry.hash);
+	if (*slot)
+		return *slot - 1;
+
+	copy = vec_extend(&table->words, size / sizeof(*copy) + 1);
+	if (!copy || vec_add(&table->entries, entry))
+		return -ENOMEM;
+	if (size)
+		memcpy(copy, bytes, size);
+	*slot = table->entries.count;
+	return *slot - 1;
+}
+
+int intern_find(const struct intern *table, const void *bytes, size_t size)
+{
+	uint32_t slot = table->slots ? *find_slot(table, bytes, size, hash_bytes(bytes, size)) : 0;
+
+	return slot ? (int)slot - 1 : -ENOENT;
+}
+
+const void *intern_get(const struct intern *table, uint32_t id)
+{
+	return table->words.at + table->entries.at[id].offset;
+}
+
+size_t intern_size(const struct intern *table, uint32_t id)
+{
+	return table->entries.at[id].size;
+}
+
+size_t intern_count(const struct intern *table)
+{
+	return table->entries.count;
+}
+
+void intern_free(struct intern *table)
+{
+	vec_free(&table->entries);
+	vec_free(&table->words);
+	free(table->slots);
+	*table = (struct intern){};
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Everything that goes to stderr: one clean line at a time, led by "nettrace:". */
+#ifndef NETTRACE_UTIL_LOG_H
+#define NETTRACE_UTIL_LOG_H
+
+#include <stdbool.h>
+
+#define LOG_FORMAT __attribute__((format(printf, 2, 3)))
+
+enum log_level {
+	LOG_ERROR,
+	LOG_WARNING,
+	LOG_INFO,
+	LOG_DEBUG,
+};
+
+void log_set_level(enum log_level level);
+bool log_is_shown(enum log_level level);
+void log_line(enum log_level level, const char *format, ...) LOG_FORMAT;
+
+#define log_debug(...) log_line(LOG_DEBUG, __VA_ARGS__)
+#define log_info(...) log_line(LOG_INFO, __VA_ARGS__)
+#define log_warn(...) log_line(LOG_WARNING, __VA_ARGS__)
+
+/* Words a failure and gives back @err, which is read first so that it can be -errno. */
+#define log_error(err, ...)                                                                        \
+	({                                                                                         \
+		int err_ = (err);                                                                  \
+		log_line(LOG_ERROR, __VA_ARGS__);                                                  \
+		err_ < 0 ? err_ : -1;                                                              \
+	})
+
+bool log_has_failed(void);
+
+/* Shows @text on a terminal until the next line replaces it. NULL just erases it. */
+void log_progress(const char *text);
+
+/* Whether what is written to @fd may use colour. */
+bool log_colour(int fd);
+
+#endif
