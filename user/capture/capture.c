@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "capture/drain.h"
-#include "nettrace.skel.h"
+#include "capture/skeleton.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"
