@@ -3,27 +3,46 @@
 
 load ../lib/common
 
+# Two samplers at one frequency would keep their phase, and each would skew the other.
+PERF_HZ=4001
+
 setup() {
 	add_network
-	start_sink "$RX" 1
+	PERF_DATA=$BATS_TEST_TMPDIR/perf.data
+}
+
+# trace_with_perf PERF-TARGET SENDER PACKETS: both sample while CPU 0 sends.
+trace_with_perf() {
+	start_trace -F "$HZ" --by cpu,comm
+	perf record -q "$1" -g -e cpu-clock -F "$PERF_HZ" -m 4M -o "$PERF_DATA" \
+		--no-buildid --no-buildid-cache --no-bpf-event -- \
+		ip netns exec "$TX" taskset -c 0 "$2" send 10.0.1.2 "$PORT" --count "$3" --seconds 30
+	stop_trace
+}
+
+# assert_perf_agrees REGEX [PERF-SCRIPT-OPTION...]
+assert_perf_agrees() {
+	local theirs
+	theirs=$(perf script -i "$PERF_DATA" -F ip,sym "${@:2}" | grep -c ' net_rx_action$')
+	assert "$theirs" -ge 1000
+	assert_within 10 "$(samples "$1")" $((theirs * HZ / PERF_HZ))
 }
 
 @test "receive samples agree within 10% with perf's, taken at the same time" {
-	# Two samplers at one frequency would keep their phase, and each would skew the other.
-	local perf_hz=4001 data=$BATS_TEST_TMPDIR/perf.data sender=send$$ theirs
 	# Both count only on top of this sender, since the machine may have other traffic.
-	cp "$BUILD/tools/udpload" "$BATS_TEST_TMPDIR/$sender"
+	cp "$BUILD/tools/udpload" "$BATS_TEST_TMPDIR/send$$"
+	start_sink "$RX" 1
+	trace_with_perf -a "$BATS_TEST_TMPDIR/send$$" 400000
+	assert_perf_agrees ";\[comm:send$$];net_rx_action" --comms "send$$"
+}
 
-	start_trace -F "$HZ" --by comm
-	perf record -q -a -g -e cpu-clock -F "$perf_hz" -m 4M -o "$data" \
-		--no-buildid --no-buildid-cache --no-bpf-event -- \
-		ip netns exec "$TX" taskset -c 0 \
-		"$BATS_TEST_TMPDIR/$sender" send 10.0.1.2 "$PORT" --count 300000 --seconds 30
-	stop_trace
-
-	theirs=$(perf script -i "$data" --comms "$sender" -F comm,ip,sym | grep -c ' net_rx_action$')
-	assert "$theirs" -ge 1000
-	assert_within 10 "$(samples ";\[comm:$sender];net_rx_action")" $((theirs * HZ / perf_hz))
+# A sample stalls the sender, and so idles the receiver. If the two CPUs' timers keep their phase,
+# the receiver's samples can all land in those gaps. perf has that fault too, so it gets one CPU.
+@test "receive samples agree within 10% with perf's on a CPU that another CPU feeds" {
+	start_sink "$RX" 1
+	use_rps "$RX" eth4 1
+	trace_with_perf --cpu=1 udpload 1000000
+	assert_perf_agrees ';\[cpu:1];[^;]*;net_rx_action'
 }
 
 @test "a busy NAPI thread's samples agree within 10% with its schedstat" {
@@ -33,6 +52,8 @@ setup() {
 	slow_down "$RX" "a$$"
 	thread=$(napi_thread "a$$")
 	taskset -pc 1 "$thread"
+	# The scheduler bills the rest of a poll to a task that wakes up to preempt it.
+	chrt --fifo --pid 1 "$thread"
 
 	start_trace --iface "a$$" --by tid
 	before=$(cpu_ms "$thread")
@@ -48,6 +69,7 @@ setup() {
 }
 
 @test "[shared] holds only work outside any poll, and under 1% is [unknown]" {
+	start_sink "$RX" 1
 	add_veth "$RX" eth5 2
 	use_napi "$RX" eth5 2
 	# RPS makes the softirq send IPIs, outside any poll.
@@ -70,18 +92,22 @@ has_idled_until() {
 }
 
 @test "receive work on an otherwise idle CPU is counted, and the idle time is not" {
+	start_sink "$RX" 0
 	use_rps "$RX" eth4 1
+	slow_down "$RX" eth4
 	start_trace --iface eth4 -F "$HZ" --by comm
-	start_load "$TX" 0 10.0.1.2 --rate 20000 --batch 20 --seconds 60
+	# The bursts must not keep step with the sampler.
+	start_load "$TX" 0 10.0.1.2 --rate 15708 --batch 10 --seconds 60
 	WAIT_SECONDS=55 wait_until has_idled_until $(($(idle_ticks) + 50))
 	stop_trace
 
-	assert_samples 10 "^eth4;\[comm:swapper/1];net_rx_action;.*$IPV4"
+	assert_samples 100 '^eth4;\[comm:swapper/1];net_rx_action;'
 	refute_grep ';(do_idle|default_idle|cpuidle_enter|cpu_startup_entry)[; ]' "$OUT"
 }
 
 @test "the summary gives each interface's packets as the kernel counts them, and its samples" {
 	local before packets count
+	start_sink "$RX" 1
 	before=$(net_read "$RX" eth4/statistics/rx_packets)
 	PACKETS=50000 trace_traffic --iface eth4
 
@@ -95,6 +121,7 @@ has_idled_until() {
 }
 
 @test "packets from before the capture are not counted" {
+	start_sink "$RX" 1
 	send_packets "$TX" 0 10.0.1.2 5000
 	PACKETS=2000 trace_traffic --iface eth4
 	assert_grep '^nettrace: eth4: 20[0-9]{2} packets' "$ERR"

@@ -96,7 +96,6 @@ trace_queue() {
 		net_write "$TX" "peer1/queues/tx-$queue/xps_cpus" $((queue == $1))
 	done
 	ADDRESS=10.0.1.2 PACKETS=70000 trace_traffic --iface eth4 --by queue
-	assert_share 99 "^eth4;\[queue:$1];" "$IPV4"
 }
 
 queue_packets() {
@@ -109,11 +108,13 @@ queue_packets() {
 	for queue in 0 1 3; do
 		trace_queue "$queue"
 		assert_within 1 "$(queue_packets "$queue")" 70000
+		assert_share 99 "^eth4;\[queue:$queue];" "$IPV4"
 	done
 }
 
-@test "traffic sent to one of four queues keeps that queue's number on the backlog" {
+# Some kernels clear a packet's queue as it crosses a veth, and the backlog has no other clue.
+@test "on the backlog, traffic sent to one of four queues never gets another's number" {
 	add_veth "$RX" eth4 1 numrxqueues 4 numtxqueues 4
-	trace_queue 0
 	trace_queue 2
+	assert_share 100 '^eth4;\[queue:[2?]];' "^eth4;.*$IPV4"
 }

@@ -8,6 +8,20 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
+# trace_to_small_disk PAGES ARGUMENT...: the old output, which must survive, takes one page.
+trace_to_small_disk() {
+	mkdir disk
+	# shellcheck disable=SC2016
+	capture unshare --mount sh -c '
+		mount -t tmpfs -o "nr_blocks=$0" none disk && echo old >disk/old.folded || exit
+		"$NETTRACE" --iface eth4 -o disk/old.folded "$@"
+		status=$?
+		cp -r disk after
+		exit $status' "$@"
+	assert "$(<after/old.folded)" = old
+	assert "$(find after -type f ! -name filler)" = after/old.folded
+}
+
 @test "no such interface: the error names the nearest ones" {
 	try_trace --iface eht4
 	assert_refused 1 'eht4.*eth4'
@@ -115,20 +129,15 @@ setup() {
 	assert "$(ls -A results)" = old.folded
 }
 
-@test "a full disk is an error, and the old output survives it" {
-	mkdir disk
-	start_load "$TX" 0 10.0.1.2
-	# The old file takes the only page.
-	# shellcheck disable=SC2016
-	capture unshare --mount sh -c '
-		mount -t tmpfs -o nr_blocks=1 none disk && echo old >disk/old.folded || exit
-		"$NETTRACE" --iface eth4 -F 4999 -d 300ms -o disk/old.folded
-		status=$?
-		cp -r disk after
-		exit $status'
+@test "a disk that is full is refused before the capture, and the old output survives" {
+	trace_to_small_disk 1 -d 1
+	assert_refused 1 'old.folded.*No space'
+}
+
+@test "a disk that fills in mid-capture is an error, and the old output survives" {
+	trace_to_small_disk 2 -F "$HZ" -- \
+		sh -c "ip netns exec $TX udpload send 10.0.1.2 $PORT --count 20000 >disk/filler"
 	assert_error 1 'old.folded.*No space'
-	assert "$(<after/old.folded)" = old
-	assert "$(ls -A after)" = old.folded
 }
 
 @test "a full disk under stdout is an error" {

@@ -25,6 +25,7 @@ interfaces() {
 @test "with no target, every interface in every namespace is traced" {
 	add_namespace OTHER
 	add_veth "$OTHER" eth5 2
+	start_sink "$OTHER" 1
 	ADDRESS=10.0.1.2,10.0.2.2 trace_traffic
 	assert_samples 50 '^eth4;'
 	assert_samples 50 "^eth5@$OTHER;"

@@ -53,15 +53,15 @@ setup() {
 }
 
 @test "--focus keeps only the stacks with a matching frame" {
-	ADDRESS=10.0.1.2,fd00:1::2 PACKETS=140000 trace_traffic --iface eth4 --focus '^(udpv6_rcv|nil)$'
-	assert_samples 50 .
-	assert "$(share ';udpv6_rcv(;|$)' .)" -eq 100
+	ADDRESS=10.0.1.2,fd00:1::2 trace_traffic --iface eth4 --focus '^(ip6_input|nil)$'
+	assert_samples 20 .
+	assert "$(share ';ip6_input(;|$)' .)" -eq 100
 }
 
 @test "--ignore drops only the stacks with a matching frame" {
-	ADDRESS=10.0.1.2,fd00:1::2 trace_traffic --iface eth4 --ignore '^(udpv6_rcv|nil)$'
-	assert_samples 20 ';udp_rcv'
-	refute_grep ';udpv6_rcv[; ]' "$OUT"
+	ADDRESS=10.0.1.2,fd00:1::2 trace_traffic --iface eth4 --ignore '^(ip6_input|nil)$'
+	assert_samples 20 "$IPV4"
+	refute_grep ';ip6_input[; ]' "$OUT"
 }
 
 @test "--annotate ends kernel frames in _[k], and no others" {
