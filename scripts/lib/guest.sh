@@ -37,8 +37,9 @@ guest_launch() {
 	subnet=$(guest_make_tap "$name") || return
 	echo "$subnet.2" >"$dir/address"
 
-	# bats waits for whatever holds its descriptor 3.
+	# A copy of QEMU looks for firmware beside itself. bats waits for whatever holds descriptor 3.
 	"${pin[@]}" "$qemu" -name "$name,debug-threads=$thread_names" -daemonize -pidfile "$dir/pid" \
+		-L /usr/share/qemu -L /usr/share/seabios \
 		-accel kvm -cpu host -m 192 -nodefaults -display none -no-reboot \
 		-serial "file:$dir/console" -kernel "$LAB_KERNEL/vmlinux" -initrd /run/lab/guest.cpio \
 		-append "console=ttyS0 quiet panic=-1 ipv6.disable=1 $quick \
@@ -61,16 +62,29 @@ guest_pid() {
 	cat "$GUESTS/$1/pid"
 }
 
+guest_is_running() {
+	[[ -s $GUESTS/$1/pid && -e /proc/$(<"$GUESTS/$1/pid") ]]
+}
+
 guest_address() {
 	cat "$GUESTS/$1/address"
+}
+
+# guest_send NAME CHANNEL LINE
+guest_send() {
+	if ! guest_is_running "$1"; then
+		echo "guest $1 is not running" >&2
+		return 125
+	fi
+	# Opened for both reading and writing, a FIFO does not block if QEMU has just gone.
+	printf '%s\n' "$3" 1<>"$GUESTS/$1/$2.in"
 }
 
 # guest_run NAME SHELL_COMMAND: passes on its stdout, stderr and status. One at a time per guest.
 guest_run() {
 	local dir=$GUESTS/$1 request=${2//\\/\\\\} line
 
-	# Opened for both reading and writing, a FIFO does not block when QEMU is gone.
-	printf '%s\n' "${request//$'\n'/\\n}" 1<>"$dir/agent.in" || return
+	guest_send "$1" agent "${request//$'\n'/\\n}" || return
 	while IFS= read -r -t "${GUEST_TIMEOUT:-120}" line; do
 		case $line in
 		stdout\ *) printf '%s\n' "${line#* }" ;;
@@ -88,8 +102,8 @@ guest_qmp() {
 	local dir=$GUESTS/$1 line
 
 	# Only the first greeting is needed; the others get an error, which has no id.
-	printf '{"execute": "qmp_capabilities"} {"execute": "%s", "arguments": %s, "id": 1}\n' \
-		"$2" "${3:-"{}"}" 1<>"$dir/qmp.in" || return
+	guest_send "$1" qmp '{"execute": "qmp_capabilities"}' || return
+	guest_send "$1" qmp "{\"execute\": \"$2\", \"arguments\": ${3:-"{}"}, \"id\": 1}" || return
 	while read -r -t "${GUEST_TIMEOUT:-120}" line; do
 		if [[ $line == *'"id": 1'[,\}]* ]]; then
 			jq -c 'if .error then .error.desc | halt_error(1) else .return end' <<<"$line"
@@ -109,11 +123,10 @@ guest_idle() {
 }
 
 guest_stop() {
-	local pid
-
-	pid=$(guest_pid "$1") || return
-	kill -KILL "$pid"
-	while [[ -e /proc/$pid ]]; do
+	if guest_is_running "$1"; then
+		kill -KILL "$(guest_pid "$1")"
+	fi
+	while guest_is_running "$1"; do
 		sleep 0.1
 	done
 	ip link delete "tap-$1"
