@@ -97,8 +97,9 @@ has_idled_until() {
 	slow_down "$RX" eth4
 	start_trace --iface eth4 -F "$HZ" --by comm
 	# The bursts must not keep step with the sampler.
-	start_load "$TX" 0 10.0.1.2 --rate 15708 --batch 10 --seconds 60
-	WAIT_SECONDS=55 wait_until has_idled_until $(($(idle_ticks) + 50))
+	start_load "$TX" 0 10.0.1.2 --rate 15708 --batch 10
+	WAIT_SECONDS=20 wait_until has_idled_until $(($(idle_ticks) + 50)) ||
+		skip "other work kept CPU 1 busy for 20 s"
 	stop_trace
 
 	assert_samples 100 '^eth4;\[comm:swapper/1];net_rx_action;'

@@ -68,7 +68,7 @@ setup() {
 	capture bash -c '"$NETTRACE" --iface eth4 -d 0 | true; exit "${PIPESTATUS[0]}"'
 	# Dying of SIGPIPE is as quiet as status 0.
 	[[ $status == 0 || $status == 141 ]] || fail "status $status"
-	refute_grep 'error|warning|[Bb]roken' "$ERR"
+	assert "$(grep -vc '^nettrace: tracing' "$ERR")" -eq 0
 }
 
 @test "a capture with no samples succeeds, and says why" {
