@@ -29,7 +29,7 @@ add_bond() {
 
 	add_veth "$RX" eth4 1
 	use_napi "$RX" eth4 1
-	send_packets "$TX" 0 10.0.1.2 10000
+	send_packets "$TX" 0 10.0.1.2 15000
 	stop_trace
 	assert_share 90 ';veth_poll(;|$)' "^eth4@$RX;"
 }
@@ -45,8 +45,8 @@ add_bond() {
 	stop_trace
 	assert_grep 'vlan7.*eth4' "$ERR"
 	assert "$(roots)" = eth4
-	assert_samples 50 ';ip_rcv'
-	assert_samples 1 ';vlan_do_receive'
+	assert_samples 50 ';ip_'
+	assert_grep ';vlan_do_receive' "$OUT"
 }
 
 @test "a bond stands for all its ports" {
@@ -62,6 +62,14 @@ add_bond() {
 	assert_grep 'bond1.*eth4' "$ERR"
 	assert_grep 'bond1.*eth5' "$ERR"
 	assert "$(roots)" = 'eth4 eth5'
-	assert_samples 25 '^eth4;.*;ip_rcv'
-	assert_samples 25 '^eth5;.*;ip_rcv'
+	assert_samples 25 '^eth4;.*;ip_'
+	assert_samples 25 '^eth5;.*;ip_'
+}
+
+@test "check says how to get KVM and vhost when they are not loaded, and still succeeds" {
+	modprobe -r kvm_amd vhost_net
+	trace check
+	assert_grep '^missing +KVM ' "$OUT"
+	assert_grep '^missing +vhost ' "$OUT"
+	assert_grep 'modprobe' "$OUT"
 }

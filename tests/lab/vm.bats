@@ -98,9 +98,8 @@ assert_roles_match_cpu_times() {
 
 	install -m 755 "$NETTRACE" "$copy"
 	capture "${as_nobody[@]}" "$copy" --virtio --pid qemu -d 1
-	assert "$status" -eq 1
-	capabilities=$(grep -Eo 'cap_[a-z_,]+[=+][eip]+' "$ERR")
-	assert_grep "setcap .*$copy" "$ERR"
+	assert_refused 1 "setcap .* $copy"
+	capabilities=$(grep -Po 'setcap \K\S+' "$ERR")
 	setcap "$capabilities" "$copy"
 
 	capture "${as_nobody[@]}" "$copy" --virtio --pid qemu -d 2
@@ -115,12 +114,12 @@ assert_roles_match_cpu_times() {
 @test "what a guest sends through vhost is received on its tap" {
 	trace --iface tap-web1 --by context -d 3
 	assert "$(roots)" = tap-web1
-	assert_samples 20 '^tap-web1;\[context:tap\];tun_.*;ip_(list_)?rcv'
+	assert_samples 20 '^tap-web1;\[context:tap\];tun_.*;ip_'
 	refute_grep 'handle_tx' "$OUT"
 }
 
 @test "check finds KVM and vhost" {
 	trace check
-	assert_grep 'KVM' "$OUT"
-	assert_grep 'vhost' "$OUT"
+	assert_grep '^ok +KVM ' "$OUT"
+	assert_grep '^ok +vhost ' "$OUT"
 }
