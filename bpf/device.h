@@ -25,19 +25,10 @@ static __always_inline bool device_is_real(__u64 address)
 	return address && BPF_CORE_READ((struct net_device *)address, ifindex);
 }
 
-/* @mapping is a packet's queue_mapping, or NT_NO_QUEUE if no packet was seen. */
-static __always_inline int device_queue(__u64 address, int mapping)
-{
-	if (BPF_CORE_READ((struct net_device *)address, real_num_rx_queues) == 1)
-		return 0;
-	if (mapping == NT_NO_QUEUE)
-		return NT_NO_QUEUE;
-	/* Drivers record their queue plus one. veth leaves the sender's number, which is its own.
-	 */
-	return device_kind(address) == KIND_VETH ? mapping : mapping - 1;
-}
+/* @napi is the device's own, or 0. @mapping is a packet's queue_mapping, or 0. */
+int device_queue(__u64 dev, __u64 napi, int mapping);
 
-static __always_inline void device_own(struct nt_key *key, __u64 address, int mapping)
+static __always_inline void device_own(struct nt_key *key, __u64 address, int queue)
 {
 	struct net_device *dev = (struct net_device *)address;
 
@@ -50,7 +41,7 @@ static __always_inline void device_own(struct nt_key *key, __u64 address, int ma
 	key->iface.netns = BPF_CORE_READ(dev, nd_net.net, ns.inum);
 	key->iface.ifindex = BPF_CORE_READ(dev, ifindex);
 	BPF_CORE_READ_STR_INTO(&key->iface.name, dev, name);
-	key->queue = device_queue(address, mapping);
+	key->queue = queue;
 	/* Last, since the sampler may interrupt and count a sample as soon as it has an owner. */
 	barrier();
 	key->owner = NT_OWNER_IFACE;

@@ -35,23 +35,33 @@ struct poll_state {
 
 PER_CPU_ARRAY(struct poll_state, 1) nt_polls SEC(".maps");
 
-int poll_name_one(__u32 index, __u64 dev, int mapping);
-int poll_name(__u32 from, __u32 to, __u64 dev, int mapping);
+int poll_name_one(__u32 index, __u64 dev, int queue);
+int poll_name(__u32 from, __u32 to, __u64 dev, int queue);
 int poll_finish(__u32 head);
 
-__noinline int poll_name_one(__u32 index, __u64 dev, int mapping)
+static __always_inline int packet_queue(const struct packet *packet)
+{
+	return device_queue(packet->dev, 0, packet->mapping);
+}
+
+static __always_inline int poll_queue(const struct finished_poll *poll)
+{
+	return device_queue(poll->dev, poll->napi, poll->mapping);
+}
+
+__noinline int poll_name_one(__u32 index, __u64 dev, int queue)
 {
 	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
 
 	if (park)
-		device_own(&park_at(park, index)->key, dev, mapping);
+		device_own(&park_at(park, index)->key, dev, queue);
 	return 0;
 }
 
-__noinline int poll_name(__u32 from, __u32 to, __u64 dev, int mapping)
+__noinline int poll_name(__u32 from, __u32 to, __u64 dev, int queue)
 {
 	for (__u32 i = 0; i < NT_PARK_SIZE && i < to - from; i++)
-		poll_name_one(from + i, dev, mapping);
+		poll_name_one(from + i, dev, queue);
 	return 0;
 }
 
@@ -67,9 +77,10 @@ __noinline int poll_finish(__u32 head)
 	if (!state || !park)
 		return 0;
 	if (device_is_real(state->last.dev))
-		poll_name(state->done, head, state->last.dev, state->last.mapping);
+		poll_name(state->done, head, state->last.dev, poll_queue(&state->last));
 	else
-		poll_name(state->named, head, state->last.packet.dev, state->last.packet.mapping);
+		poll_name(state->named, head, state->last.packet.dev,
+			  packet_queue(&state->last.packet));
 
 	napi = (struct napi_struct *)state->last.napi;
 	function = (__u64)BPF_CORE_READ(napi, poll);
@@ -100,7 +111,8 @@ int BPF_PROG(nt_packet, struct sk_buff *skb)
 	if (frame == state->packet.frame) {
 		head = READ_ONCE(state->head);
 		if (head != state->named) {
-			poll_name(state->named, head, state->packet.dev, state->packet.mapping);
+			poll_name(state->named, head, state->packet.dev,
+				  packet_queue(&state->packet));
 			state->named = head;
 		}
 	} else if (skb->skb_iif && state->packet.frame - frame < MAX_NESTING_BYTES) {
@@ -130,7 +142,7 @@ int BPF_PROG(nt_poll, struct napi_struct *napi, int work)
 	packet = &state->packet;
 	WRITE_ONCE(state->scalar, (__u64)napi);
 	if (READ_ONCE(state->scalar) != last->napi)
-		last->mapping = NT_NO_QUEUE;
+		last->mapping = 0;
 	last->napi = (__u64)napi;
 	WRITE_ONCE(last->dev, (__u64)napi->dev);
 	last->thread = current_thread();
@@ -191,7 +203,8 @@ static __always_inline bool own_by_thread(struct scratch *scratch, const struct 
 	dev = (__u64)BPF_CORE_READ((struct napi_struct *)napi, dev);
 	if (!device_is_real(dev))
 		return false;
-	device_own(&scratch->key, dev, napi == last->napi ? last->mapping : NT_NO_QUEUE);
+	device_own(&scratch->key, dev,
+		   device_queue(dev, napi, napi == last->napi ? last->mapping : 0));
 	return true;
 }
 
@@ -209,7 +222,7 @@ __noinline int poll_sample(__u32 slot)
 
 	/* After a poll that used its whole budget, GRO is flushed behind the tracepoint. */
 	if (place->flushing) {
-		device_own(&scratch->key, state->last.dev, state->last.mapping);
+		device_own(&scratch->key, state->last.dev, poll_queue(&state->last));
 		return count_scratch(slot);
 	}
 	if (!place->in_poller) {

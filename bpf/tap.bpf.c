@@ -32,7 +32,7 @@ __noinline int tap_name_one(__u32 index)
 		return 0;
 	parked = park_at(park, index);
 	if (parked->thread == state->thread && parked->key.owner == NT_OWNER_UNKNOWN)
-		device_own(&parked->key, state->dev, state->mapping);
+		device_own(&parked->key, state->dev, device_queue(state->dev, 0, state->mapping));
 	return 0;
 }
 
@@ -73,7 +73,7 @@ __noinline int tap_polled(__u64 dev)
 	struct nt_park *park = array_at(&nt_parks, NT_PARK_TAP);
 
 	if (park && park->head != park->tail)
-		tap_delivered(dev, NT_NO_QUEUE);
+		tap_delivered(dev, 0);
 	return 0;
 }
 
@@ -87,7 +87,7 @@ __noinline int tap_sample(__u32 slot)
 		return 0;
 	if (!scratch->place.delivering || state->thread != current_thread())
 		return park_scratch(slot, NT_PARK_TAP, state->tick);
-	device_own(&scratch->key, state->dev, state->mapping);
+	device_own(&scratch->key, state->dev, device_queue(state->dev, 0, state->mapping));
 	return count_scratch(slot);
 }
 

@@ -87,7 +87,12 @@ struct rtnl_link_ops {
 	const char *kind;
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct net_device {
+	struct list_head napi_list;
 	char name[16];
 	int ifindex;
 	unsigned int real_num_rx_queues;
@@ -105,6 +110,7 @@ struct task_struct;
 
 struct napi_struct {
 	unsigned long state;
+	struct list_head dev_list;
 	int (*poll)(struct napi_struct *, int);
 	struct net_device *dev;
 	struct task_struct *thread;

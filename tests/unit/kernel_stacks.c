@@ -20,6 +20,7 @@ TEST(a_hook_of_ours_is_cut_with_the_way_into_it)
 						       "__napi_poll", "net_rx_action")),
 			 4);
 	assert_int_equal(kernel_stack_hook_depth(STACK("bpf_trace_run3", "__napi_poll")), 1);
+	assert_int_equal(kernel_stack_hook_depth(STACK(OURS, "__napi_poll")), 1);
 }
 
 TEST(other_tracers_are_not_called_nettrace)

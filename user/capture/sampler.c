@@ -20,6 +20,7 @@
 struct cpu_event {
 	bool is_open;
 	int fd;
+	uint64_t period_ns;
 	uint64_t enabled_ns;
 };
 
@@ -68,14 +69,27 @@ uint64_t sampler_period_ns(const struct sampler_options *options)
 	return NS_PER_S / options->frequency;
 }
 
+/*
+ * A sample stalls its CPU, and so idles any CPU that this one feeds. With equal periods the other
+ * CPU's ticks can keep falling into that gap, and miss most of its work. So each CPU's period is
+ * off by its own amount, 0.5% at most, which the golden ratio spreads evenly.
+ */
+static uint64_t cpu_period_ns(uint64_t frequency, size_t cpu)
+{
+	const uint64_t scale = 1000000, golden = 618034;
+	uint64_t spread = (scale / 4 + cpu * golden) % scale / 100;
+
+	return NS_PER_S / frequency * (scale - scale / 200 + spread) / scale;
+}
+
 static int open_event(const struct event *event, uint64_t frequency, int cpu)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = event->type,
 		.config = event->config,
-		.sample_freq = frequency,
-		.freq = 1,
+		.sample_period = event_is_clock(event) ? cpu_period_ns(frequency, cpu) : frequency,
+		.freq = !event_is_clock(event),
 		.sample_type = PERF_SAMPLE_PERIOD,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
 		.disabled = 1,
@@ -177,7 +191,8 @@ static int start_cpu(struct sampler *sampler, size_t cpu)
 		explain(options->event, fd, &why);
 		return log_error(fd, "%s", why.text);
 	}
-	sampler->events.at[cpu] = (struct cpu_event){ .is_open = true, .fd = fd };
+	sampler->events.at[cpu] =
+		(struct cpu_event){ true, fd, cpu_period_ns(options->frequency, cpu), 0 };
 	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, sampler->program_fd) ||
 	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
 		return log_error(-errno, "cannot start sampling CPU %zu: %m", cpu);
@@ -196,7 +211,7 @@ static bool read_time(struct cpu_event *event)
 
 static void close_cpu(struct sampler *sampler, struct cpu_event *event)
 {
-	sampler->due_of_closed += event->enabled_ns / sampler_period_ns(sampler->options);
+	sampler->due_of_closed += event->enabled_ns / event->period_ns;
 	close(event->fd);
 	*event = (struct cpu_event){};
 }
@@ -261,6 +276,6 @@ uint64_t sampler_due(const struct sampler *sampler)
 	uint64_t due = sampler->due_of_closed;
 
 	vec_for_each(event, &sampler->events)
-		due += event->enabled_ns / sampler_period_ns(sampler->options);
+		due += event->is_open ? event->enabled_ns / event->period_ns : 0;
 	return due;
 }

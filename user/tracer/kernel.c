@@ -169,20 +169,22 @@ static bool is_own_program(const char *name)
 	       text_starts(name + tag_end, "_nt_");
 }
 
+/* Tail calls and a program's prologue can hide the glue, so a program of ours is proof enough. */
 size_t kernel_stack_hook_depth(const struct kernel_stack *stack)
 {
-	size_t glue = find_frame(stack, HOOK_GLUE), depth = glue;
 	bool ours = false, theirs = false;
+	size_t depth = 0;
 
-	if (glue == stack->depth)
-		return 0;
-	while (depth < stack->depth && text_in_list(stack->names[depth], HOOK_GLUE))
-		depth++;
-	for (size_t i = 0; i < glue; i++) {
-		ours |= is_own_program(stack->names[i]);
-		theirs |= text_in_list(stack->names[i], OTHER_TRACERS);
+	for (size_t i = 0; i < stack->depth; i++) {
+		bool own = is_own_program(stack->names[i]);
+
+		if (own || text_in_list(stack->names[i], HOOK_GLUE))
+			depth = i + 1;
+		else if (depth && (ours || text_in_list(stack->names[i], HOOK_SITES)))
+			return ours || !theirs ? depth : 0;
+		else
+			theirs |= text_in_list(stack->names[i], OTHER_TRACERS);
+		ours |= own;
 	}
-	if (!ours && !theirs && depth < stack->depth)
-		ours = text_in_list(stack->names[depth], HOOK_SITES);
 	return ours ? depth : 0;
 }
