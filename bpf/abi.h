@@ -11,6 +11,8 @@
 #define NT_MAX_FRAMES 127
 #define NT_MAX_MARKS 64
 #define NT_MAX_VMS 4096
+#define NT_MAX_VCPUS 4096
+#define NT_EXIT_SLOTS 64 /* a power of two */
 #define NT_NAME_SIZE 16
 #define NT_PARK_SIZE 128 /* a power of two */
 #define NT_NO_QUEUE (-1)
@@ -22,6 +24,9 @@ struct nt_config {
 	bool receive;
 	bool taps;
 	bool vms;
+	bool all_vms; /* follow every process that runs a vCPU */
+	bool drivers;
+	bool calls;
 	bool weigh_period;
 };
 
@@ -37,6 +42,7 @@ enum nt_mark {
 	NT_MARK_POLLER,	  /* calls a NAPI's poll function, then the napi_poll tracepoint */
 	NT_MARK_FLUSH,	  /* delivers what GRO still holds */
 	NT_MARK_DELIVER,  /* takes a packet from a tap */
+	NT_MARK_DRIVER,	  /* a way into one of this machine's virtio drivers */
 	NT_MARK_BOUNDARY, /* runs softirqs: its callers have nothing to do with its callees */
 };
 
@@ -83,7 +89,57 @@ enum nt_key_flags {
 
 enum nt_measure {
 	NT_MEASURE_CPU,
+	NT_MEASURE_CALLS,
+	NT_MEASURE_REQUESTS,
 	NT_MEASURES,
+};
+
+/* What a counting hook stands for. */
+enum nt_site {
+	NT_SITE_NONE,
+	/* Counted with their stacks, as NT_MEASURE_CALLS. */
+	NT_SITE_NET_RX_ACTION,
+	NT_SITE_NAPI_POLL,
+	NT_SITE_VMM_POP,
+	NT_SITE_VHOST_POP,
+	NT_SITE_DRIVER_POP,
+	NT_SITE_KVM_ENTRY,
+	/* Counted without, as NT_MEASURE_REQUESTS. */
+	NT_SITE_VMM_REQUEST,
+	NT_SITE_VHOST_REQUESTS,
+	NT_SITE_KICK,
+	NT_SITE_INTERRUPT,
+	NT_SITES,
+};
+
+#define NT_SITE_MEASURE(site)                                                                      \
+	((site) < NT_SITE_VMM_REQUEST ? NT_MEASURE_CALLS : NT_MEASURE_REQUESTS)
+
+/* Where the kvm_exit tracepoint's record has its fields. 0 means that it has no such field. */
+struct nt_exit_layout {
+	__u32 kind; /* x86's isa, or arm64's ret */
+	__u32 reason;
+	__u32 vcpu;
+};
+
+/* An exit's kind and reason in one number, which is never 0. */
+#define NT_EXIT(kind, reason) (1U << 31 | ((kind)&0x7f) << 24 | ((reason)&0xffffff))
+#define NT_EXIT_KIND(exit) ((exit) >> 24 & 0x7f)
+#define NT_EXIT_REASON(exit) ((exit)&0xffffff)
+
+struct nt_exit_count {
+	__u32 exit;
+	__u32 count; /* it only grows, and wraps */
+};
+
+/* A thread that has run guest code. */
+struct nt_vcpu {
+	__u32 vm;
+	__u32 tid;
+	__s32 index; /* -1 if the kernel does not tell */
+	__u32 exit;  /* the one being handled */
+	char process[NT_NAME_SIZE];
+	struct nt_exit_count counts[NT_EXIT_SLOTS];
 };
 
 struct nt_iface {
@@ -108,7 +164,11 @@ struct nt_key {
 	__u8 owner;
 	__u8 context;	    /* the mark that starts the receive work */
 	__u8 receive_depth; /* frames from the leaf to that mark */
-	__u32 flags;
+	__u8 driver_depth;  /* and to the outermost frame of a virtio driver */
+	__u8 site;
+	__u16 flags;
+	__u32 exit;
+	__u32 unused;
 };
 
 /* Counted for each measure. */
@@ -118,7 +178,8 @@ enum nt_stat {
 	NT_STAT_MAP_FULL,
 	NT_STAT_PARK_FULL,
 	NT_STAT_UNTOLD, /* too little stack to tell whether it was receive work */
-	NT_STAT_BUSY,
+	NT_STAT_NESTED,
+	NT_STAT_EXIT_LOST,
 	NT_STATS,
 };
 

@@ -30,6 +30,7 @@
 struct place {
 	__u8 context; /* enum nt_mark */
 	__u8 depth;
+	__u8 driver_depth;
 	__u8 callee; /* the mark of the frame last looked at */
 	bool in_poller;
 	bool flushing;
@@ -40,12 +41,14 @@ struct scratch {
 	struct nt_key key;
 	__u64 value;
 	__u64 hash;
+	__u32 users;
 	struct place place;
 	struct nt_stack stack;
 };
 
+/* The rest are for hooks, which interrupt and preempt each other. */
 #define SAMPLER_SLOT 0
-#define SCRATCH_SLOTS 1
+#define SCRATCH_SLOTS 6
 
 extern const volatile struct nt_config config;
 extern struct nt_marks marks;
@@ -82,8 +85,17 @@ int count_parked(__u32 kind);
 int park_scratch(__u32 slot, __u32 kind, __u32 tick);
 
 /* thread.bpf.c */
+int thread_process(void);
+int thread_tid(void);
+int thread_follow(__u32 pid);
 int thread_vm(void);
 int thread_describe(__u32 slot, __u32 vm);
+
+/* kvm.bpf.c */
+int kvm_current_exit(void);
+
+/* calls.bpf.c */
+__hidden void calls_count_poll(void *ctx, __u64 dev, int queue);
 
 /* place.bpf.c */
 int place_find(__u32 slot);

@@ -88,17 +88,14 @@ static __always_inline void count(const struct nt_key *key, __u64 value)
 	void *counts = array_at(&nt_counts, 0);
 	__u64 *total;
 
-	if (counts) {
-		total = bpf_map_lookup_elem(counts, key);
-		if (total) {
-			__sync_fetch_and_add(total, value);
-			return;
-		}
-		/* The key holds the CPU and the measure, so nobody else can be adding it. */
-		if (!bpf_map_update_elem(counts, key, &value, BPF_NOEXIST))
-			return;
-	}
-	stat_add(key->measure, NT_STAT_MAP_FULL);
+	if (!counts) /* the capture has not started, or has ended */
+		return;
+	total = bpf_map_lookup_elem(counts, key);
+	if (total)
+		__sync_fetch_and_add(total, value);
+	/* The key holds the CPU, the thread and the site, so nobody else is adding it. */
+	else if (bpf_map_update_elem(counts, key, &value, BPF_NOEXIST))
+		stat_add(key->measure, NT_STAT_MAP_FULL);
 }
 
 __noinline int count_scratch(__u32 slot)

@@ -41,6 +41,9 @@ __noinline int place_step(__u32 slot, __u64 ip, __u32 depth)
 	case NT_MARK_DELIVER:
 		place->delivering = true;
 		break;
+	case NT_MARK_DRIVER:
+		place->driver_depth = config.drivers ? depth : 0;
+		break;
 	case NT_MARK_POLLER:
 		place->in_poller = true;
 		place->flushing = place->callee == NT_MARK_FLUSH;

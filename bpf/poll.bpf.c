@@ -157,6 +157,10 @@ int BPF_PROG(nt_poll, struct napi_struct *napi, int work)
 	head = READ_ONCE(state->head);
 	if (head != state->done)
 		poll_finish(head);
+	if (config.calls && device_is_real(READ_ONCE(last->dev)))
+		calls_count_poll(ctx, last->dev, poll_queue(last));
+	else if (config.calls)
+		calls_count_poll(ctx, READ_ONCE(packet->dev), packet_queue(packet));
 	if (config.taps && READ_ONCE(last->dev))
 		tap_polled(last->dev);
 	return 0;

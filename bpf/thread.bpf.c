@@ -62,6 +62,21 @@ static __always_inline __u32 served_process(struct task_struct *task)
 	return local_pid(BPF_CORE_READ(mm, owner, group_leader));
 }
 
+__noinline int thread_process(void)
+{
+	return served_process(current_task());
+}
+
+__noinline int thread_tid(void)
+{
+	return local_pid(current_task());
+}
+
+__noinline int thread_follow(__u32 pid)
+{
+	return bpf_map_update_elem(&nt_vms, &pid, &pid, BPF_NOEXIST);
+}
+
 /* The pid of the traced process that this thread works for, or 0. */
 __noinline int thread_vm(void)
 {
@@ -69,7 +84,7 @@ __noinline int thread_vm(void)
 
 	if (!config.vms)
 		return 0;
-	pid = served_process(current_task());
+	pid = thread_process();
 	return pid && bpf_map_lookup_elem(&nt_vms, &pid) ? pid : 0;
 }
 
@@ -100,8 +115,9 @@ __noinline int thread_describe(__u32 slot, __u32 vm)
 	__builtin_memset(key, 0, sizeof(*key));
 	bpf_get_current_comm(key->comm, sizeof(key->comm));
 	key->pid = local_pid(BPF_CORE_READ(task, group_leader));
-	key->tid = local_pid(task);
+	key->tid = thread_tid();
 	key->vm = vm;
+	key->exit = vm ? kvm_current_exit() : 0;
 	key->cpu = bpf_get_smp_processor_id();
 	key->queue = NT_NO_QUEUE;
 	if (flags & PF_KTHREAD)

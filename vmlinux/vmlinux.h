@@ -57,8 +57,13 @@ struct bpf_perf_event_data {
 	__u64 addr;
 };
 
+struct bpf_raw_tracepoint_args {
+	__u64 args[0];
+};
+
 /* CO-RE cannot name macros or anonymous enums. These have not changed since before 5.10. */
 #define NAPI_STATE_IN_BUSY_POLL 6
+#define NET_RX_SOFTIRQ 3
 #define PF_VCPU 0x00000001
 #define PF_KTHREAD 0x00200000
 
@@ -144,6 +149,7 @@ struct kthread {
 struct task_struct {
 	unsigned int flags;
 	int pid;
+	char comm[16];
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

@@ -19,6 +19,8 @@
 #define MAX_INTERVAL_NS (250 * NS_PER_MS)
 #define MIN_ENTRIES 2048
 #define MAX_ENTRIES 65536
+/* Calls have no set rate, and their stacks hold whatever an interrupt found running. */
+#define ENTRIES_FOR_CALLS 16384
 /* The maps hold this many intervals' samples, in case nettrace itself waits for a CPU. */
 #define HEADROOM 4
 
@@ -27,6 +29,8 @@ struct capture {
 	struct nettrace_bpf *skeleton;
 	struct sampler *sampler;
 	struct drain *drain;
+	struct counters *counters;
+	struct exits *exits;
 	uint32_t entries;
 	uint64_t interval_ns;
 	uint32_t newest_program;
@@ -67,11 +71,14 @@ static void choose_sizes(struct capture *capture)
 			(capture->options.vms ? 2 : 1) * HEADROOM;
 	uint64_t entries = rate * MAX_INTERVAL_NS / NS_PER_S;
 
+	if (capture->options.calls)
+		entries += ENTRIES_FOR_CALLS;
 	capture->entries = entries < MIN_ENTRIES   ? MIN_ENTRIES
 			   : entries > MAX_ENTRIES ? MAX_ENTRIES
 						   : entries;
-	capture->interval_ns =
-		entries > MAX_ENTRIES ? MAX_ENTRIES * NS_PER_S / rate : MAX_INTERVAL_NS;
+	capture->interval_ns = MAX_ENTRIES * NS_PER_S / rate;
+	if (capture->interval_ns > MAX_INTERVAL_NS)
+		capture->interval_ns = MAX_INTERVAL_NS;
 }
 
 static void configure(struct capture *capture)
@@ -80,6 +87,7 @@ static void configure(struct capture *capture)
 	struct nettrace_bpf *skeleton = capture->skeleton;
 	long max_frames = file_number("/proc/sys/kernel/perf_event_max_stack", NT_MAX_FRAMES);
 	uint32_t pid_namespace = file_inode("/proc/self/ns/pid");
+	struct bpf_program *program;
 
 	skeleton->rodata->config = (struct nt_config){
 		.pid_namespace = pid_namespace == INITIAL_PID_NAMESPACE ? 0 : pid_namespace,
@@ -87,14 +95,23 @@ static void configure(struct capture *capture)
 		.receive = options->receive,
 		.taps = options->taps,
 		.vms = options->vms,
+		.all_vms = options->all_vms,
+		.drivers = options->drivers,
+		.calls = options->calls,
 		.weigh_period = !event_is_clock(options->sampler->event),
 	};
+	bpf_object__for_each_program(program, skeleton->obj)
+		bpf_program__set_autoload(program, false);
+	bpf_program__set_autoload(skeleton->progs.nt_sample, options->sample);
+	bpf_program__set_autoload(skeleton->progs.nt_exit, options->vms);
 	bpf_program__set_autoload(skeleton->progs.nt_poll, options->receive);
 	bpf_program__set_autoload(skeleton->progs.nt_packet, options->receive);
 	bpf_program__set_autoload(skeleton->progs.nt_tap_packet, options->taps);
 	bpf_map__set_max_entries(skeleton->maps.nt_stacks, capture->entries);
-	if (!options->vms)
+	if (!options->vms) {
 		bpf_map__set_max_entries(skeleton->maps.nt_vms, 1);
+		bpf_map__set_max_entries(skeleton->maps.nt_vcpus, 1);
+	}
 }
 
 static int load(struct capture *capture)
@@ -146,6 +163,10 @@ int capture_open(const struct capture_options *options, struct capture **out)
 		return err;
 	choose_sizes(capture);
 	err = load(capture);
+	if (!err)
+		err = counters_open(capture->skeleton, &capture->counters);
+	if (!err)
+		err = exits_open(capture->skeleton, &capture->exits);
 	return err ? err : open_drain(capture);
 }
 
@@ -161,6 +182,10 @@ int capture_attach(struct capture *capture)
 
 int capture_start(struct capture *capture)
 {
+	int err = drain_start(capture->drain);
+
+	if (err || !capture->options.sample)
+		return err;
 	return sampler_start(capture->sampler, bpf_program__fd(capture->skeleton->progs.nt_sample));
 }
 
@@ -168,6 +193,8 @@ int capture_start(struct capture *capture)
 void capture_stop(struct capture *capture)
 {
 	sampler_stop(capture->sampler);
+	if (capture->options.calls || capture->options.requests)
+		drain_stop(capture->drain);
 	capture->stopped = true;
 }
 
@@ -176,9 +203,21 @@ void capture_free(struct capture *capture)
 	if (!capture)
 		return;
 	sampler_free(capture->sampler);
+	counters_free(capture->counters);
+	exits_free(capture->exits);
 	drain_free(capture->drain);
 	nettrace_bpf__destroy(capture->skeleton);
 	free(capture);
+}
+
+struct counters *capture_counters(const struct capture *capture)
+{
+	return capture->counters;
+}
+
+struct exits *capture_exits(const struct capture *capture)
+{
+	return capture->exits;
 }
 
 int capture_mark(struct capture *capture, const struct nt_range *range)
@@ -209,6 +248,8 @@ int capture_follow(struct capture *capture, uint32_t pid)
 void capture_forget(struct capture *capture, uint32_t pid)
 {
 	bpf_map_delete_elem(bpf_map__fd(capture->skeleton->maps.nt_vms), &pid);
+	counters_detach_process(capture->counters, pid);
+	exits_forget(capture->exits, pid);
 }
 
 uint64_t capture_interval_ns(const struct capture *capture)
@@ -216,10 +257,16 @@ uint64_t capture_interval_ns(const struct capture *capture)
 	return capture->interval_ns;
 }
 
-int capture_drain(struct capture *capture, capture_visitor visit, void *arg)
+int capture_drain(struct capture *capture, exits_visitor visit_exits, capture_visitor visit,
+		  void *arg)
 {
-	int err = capture->stopped ? 0 : sampler_follow_cpus(capture->sampler);
+	bool sampling = capture->options.sample && !capture->stopped;
+	int err = sampling ? sampler_follow_cpus(capture->sampler) : 0;
 
+	if (!err && !capture->stopped)
+		err = drain_flip(capture->drain);
+	if (!err && capture->options.vms)
+		err = exits_drain(capture->exits, visit_exits, arg);
 	return err ? err : drain_run(capture->drain, capture->stopped, visit, arg);
 }
 
@@ -228,6 +275,7 @@ int capture_stats(const struct capture *capture, struct nt_stats *stats, uint64_
 	uint64_t due = sampler_due(capture->sampler), ticks;
 	int err = drain_stats(capture->drain, stats);
 
+	counters_add_misses(capture->counters, stats);
 	ticks = stats->count[NT_MEASURE_CPU][NT_STAT_TICKS];
 	*missed = event_is_clock(capture->options.sampler->event) && due > ticks ? due - ticks : 0;
 	return err;

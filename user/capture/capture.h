@@ -4,13 +4,20 @@
 #define NETTRACE_CAPTURE_CAPTURE_H
 
 #include "bpf/abi.h"
+#include "capture/counters.h"
+#include "capture/exits.h"
 #include "capture/sampler.h"
 
 struct capture_options {
 	const struct sampler_options *sampler;
+	bool sample;
+	bool calls;
+	bool requests;
 	bool receive;
 	bool taps;
 	bool vms;
+	bool all_vms;
+	bool drivers;
 };
 
 struct capture_count {
@@ -34,6 +41,9 @@ int capture_start(struct capture *capture);
 void capture_stop(struct capture *capture);
 void capture_free(struct capture *capture);
 
+struct counters *capture_counters(const struct capture *capture);
+struct exits *capture_exits(const struct capture *capture);
+
 /* Tells the sampler what a kernel function means. It does no harm to repeat one. */
 int capture_mark(struct capture *capture, const struct nt_range *range);
 int capture_follow(struct capture *capture, uint32_t pid);
@@ -41,7 +51,9 @@ void capture_forget(struct capture *capture, uint32_t pid);
 
 /* How often capture_drain() must be called for the maps not to fill up. */
 uint64_t capture_interval_ns(const struct capture *capture);
-int capture_drain(struct capture *capture, capture_visitor visit, void *arg);
+/* Exits come before the counts, since they are what tells of a new VM. */
+int capture_drain(struct capture *capture, exits_visitor visit_exits, capture_visitor visit,
+		  void *arg);
 
 /* The totals since the start. @missed is the samples that were due and never taken. */
 int capture_stats(const struct capture *capture, struct nt_stats *stats, uint64_t *missed);

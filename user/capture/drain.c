@@ -70,7 +70,19 @@ int drain_open(const struct drain_maps *maps, uint32_t entries, uint64_t keep_ns
 		if (drain->counts[i] < 0)
 			return failed("create the maps of counts");
 	}
+	return 0;
+}
+
+int drain_start(struct drain *drain)
+{
 	return make_current(drain, 0);
+}
+
+void drain_stop(struct drain *drain)
+{
+	uint32_t zero = 0;
+
+	bpf_map_delete_elem(drain->maps.counts, &zero);
 }
 
 static void shelf_free(struct shelf *shelf)
@@ -218,14 +230,17 @@ static int drain_park(struct drain *drain, uint32_t kind, capture_visitor visit,
 	return err;
 }
 
+int drain_flip(struct drain *drain)
+{
+	return make_current(drain, !drain->current);
+}
+
 int drain_run(struct drain *drain, bool stopped, capture_visitor visit, void *arg)
 {
-	int counts = drain->counts[drain->current];
-	int err = stopped ? 0 : make_current(drain, !drain->current);
+	int counts = drain->counts[stopped ? drain->current : !drain->current];
+	/* A stack is stored before it is counted, so after this every count has its stack. */
+	int err = drain_stacks(drain);
 
-	/* A stack is stored before it is counted, so every count now has its stack. */
-	if (!err)
-		err = drain_stacks(drain);
 	if (!err)
 		err = drain_counts(drain, counts, visit, arg);
 	for (uint32_t kind = 0; !err && stopped && kind < NT_PARKS; kind++)

@@ -19,7 +19,14 @@ int drain_open(const struct drain_maps *maps, uint32_t entries, uint64_t keep_ns
 	       struct drain **out);
 void drain_free(struct drain *drain);
 
-/* With @stopped, nothing may be running, and the samples that are still parked come too. */
+/* Counting starts here. drain_stop() is for hooks that would go on counting by themselves. */
+int drain_start(struct drain *drain);
+void drain_stop(struct drain *drain);
+
+/* Retires the map of counts, for drain_run() to read. */
+int drain_flip(struct drain *drain);
+
+/* With @stopped, nothing may be running: it reads the current map, and the parked samples. */
 int drain_run(struct drain *drain, bool stopped, capture_visitor visit, void *arg);
 
 /* Summed over the CPUs. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "capture/probe.h"
 
+#include <glob.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -104,4 +105,20 @@ bool probe_vhost(struct reason *why)
 {
 	return !access("/sys/class/misc/vhost-net", F_OK) ||
 	       probe_failed(why, "vhost-net is not loaded: `modprobe vhost_net`");
+}
+
+bool probe_uprobes(struct reason *why)
+{
+	if (access("/sys/bus/event_source/devices/uprobe", F_OK))
+		return probe_failed(why, "use a kernel built with CONFIG_UPROBE_EVENTS=y");
+	return rights_have(CAP_SYS_ADMIN) || lacks(why, "CAP_SYS_ADMIN");
+}
+
+bool probe_virtio(struct reason *why)
+{
+	glob_t devices = {};
+	bool found = !glob("/sys/bus/virtio/devices/*", GLOB_NOSORT, NULL, &devices);
+
+	globfree(&devices);
+	return found || probe_failed(why, "this machine has no virtio devices of its own");
 }

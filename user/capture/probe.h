@@ -15,6 +15,8 @@ bool probe_btf(struct reason *why);
 bool probe_kernel_symbols(struct reason *why);
 bool probe_sampler(struct reason *why);
 bool probe_pmu(struct reason *why);
+bool probe_uprobes(struct reason *why);
+bool probe_virtio(struct reason *why);
 bool probe_kvm(struct reason *why);
 bool probe_vhost(struct reason *why);
 

@@ -6,10 +6,17 @@
 #include "util/rights.h"
 #include "util/text.h"
 
-static bool probe_programs(struct reason *why)
+/* Loads and attaches the core, and then the first of @counters that works. */
+static int try_capture(const struct counter *counters, size_t count)
 {
 	struct sampler_options sampler = { .event = event_by_name("cpu-clock"), .frequency = 1 };
-	struct capture_options options = { &sampler, .receive = true, .taps = true, .vms = true };
+	struct capture_options options = {
+		.sampler = &sampler,
+		.sample = true,
+		.receive = true,
+		.taps = true,
+		.vms = true,
+	};
 	struct capture *capture = NULL;
 	int err = capture_check();
 
@@ -17,8 +24,29 @@ static bool probe_programs(struct reason *why)
 		err = capture_open(&options, &capture);
 	if (!err)
 		err = capture_attach(capture);
+	for (size_t i = 0; !err && i < count; i++) {
+		if (!counters_attach(capture_counters(capture), &counters[i]))
+			break;
+		err = i + 1 == count ? -ENOENT : 0;
+	}
 	capture_free(capture);
-	return !err || probe_failed(why, "the kernel refuses them; stderr has the cause");
+	return err;
+}
+
+static bool probe_programs(struct reason *why)
+{
+	return !try_capture(NULL, 0) || probe_failed(why, "stderr has the cause");
+}
+
+static bool probe_function_hooks(struct reason *why)
+{
+	static const struct counter either[] = {
+		{ NT_SITE_NET_RX_ACTION, BY_FENTRY, "net_rx_action", 0, 0 },
+		{ NT_SITE_NET_RX_ACTION, BY_KPROBE, "net_rx_action", 0, 0 },
+	};
+
+	return !try_capture(either, ARRAY_SIZE(either)) ||
+	       probe_failed(why, "this kernel allows neither fentry nor kprobes (CONFIG_KPROBES)");
 }
 
 static const struct check {
@@ -34,9 +62,13 @@ static const struct check {
 	{ "sampler", "everything", probe_sampler, true, true },
 	{ "tracepoints", "--iface", probe_programs, true, true },
 	{ "processes", "--pid of another user", probe_process_access, false, true },
+	{ "function hooks", "-m calls and requests in vhost and the drivers", probe_function_hooks,
+	  false, true },
+	{ "uprobes", "-m calls and requests in a VMM", probe_uprobes, false, true },
 	{ "PMU", "-e cycles and the like", probe_pmu, false, true },
-	{ "KVM", "[vcpu] and [guest]", probe_kvm, false, false },
+	{ "KVM", "[guest] and exits", probe_kvm, false, false },
 	{ "vhost", "[vhost]", probe_vhost, false, false },
+	{ "virtio", "[virtio], inside a guest", probe_virtio, false, false },
 };
 
 int cmd_check(const struct options *options)

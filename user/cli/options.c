@@ -142,6 +142,28 @@ static int set_by(struct options *options, const char *value)
 	return for_each_word(options, value, add_label);
 }
 
+static int add_measure(struct options *options, const char *name)
+{
+	char known[128] = "";
+
+	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		if (!strcmp(name, measure_types[measure].name)) {
+			if (!options->has_measure)
+				options->view.measure = measure;
+			options->tracer.measures[measure] = options->has_measure = true;
+			return 0;
+		}
+		text_append(known, sizeof(known), "%s%s", measure ? ", " : "",
+			    measure_types[measure].name);
+	}
+	return usage_error("unknown measure '%s': choose from %s", name, known);
+}
+
+static int set_measures(struct options *options, const char *value)
+{
+	return for_each_word(options, value, add_measure);
+}
+
 static int add_pattern(struct patterns *patterns, const char *value)
 {
 	char cause[128];
@@ -213,7 +235,7 @@ static const struct option_row rows[] = {
 	{ NULL, "netns", 0, "NAME|PID|PATH", FOR_RECORD, set_netns,
 	  "where --iface is; alone, every interface there" },
 	{ NULL, "virtio", 0, NULL, FOR_RECORD, set_virtio,
-	  "the VMs that --pid names" },
+	  "every VM, and a guest's own virtio drivers" },
 	{ NULL, "pid", 'p', "PID|NAME", FOR_RECORD, set_pid,
 	  "a VM or other process; repeat for more" },
 
@@ -226,6 +248,9 @@ static const struct option_row rows[] = {
 	  "instructions, cache-misses, branch-misses" },
 	{ NULL, "cpu", 'C', "LIST", FOR_RECORD, set_cpus,
 	  "only these CPUs, as in 0-3,8" },
+	{ NULL, "measure", 'm', "LIST", FOR_RECORD, set_measures,
+	  "cpu (default), calls, requests; folded text\n"
+	  "shows the first" },
 
 	{ "View", "format", 0, "NAME", FOR_RECORD, set_format,
 	  "folded" },
@@ -317,8 +342,8 @@ static int check_together(const struct options *options, enum command_bit comman
 		return usage_error("no command follows --");
 	if (options->format && options->outputs.count > 1)
 		return usage_error("--format cannot go with several -o: each file's name decides");
-	if (options->tracer.virtio && !options->tracer.processes.count)
-		return usage_error("--virtio needs --pid");
+	if (options->tracer.measures[MEASURE_REQUESTS] && !options->tracer.virtio)
+		return usage_error("-m requests is about VMs: add --virtio or --pid");
 	return 0;
 }
 
@@ -346,6 +371,7 @@ int options_parse(struct options *options, enum command_bit command, int argc, c
 		err = apply(options, command, code, argv[optind - 1]);
 	if (!err && before < argc) /* getopt stopped at "--" */
 		options->command = argv + optind;
+	options->tracer.measures[MEASURE_CPU] |= !options->has_measure;
 	return err || options->help || options->version ? err : check_together(options, command);
 }
 

@@ -19,6 +19,7 @@ enum command_bit {
 struct options {
 	struct tracer_options tracer;
 	struct view_options view;
+	bool has_measure;
 	bool has_duration;
 	uint64_t duration_ns; /* 0 runs until a signal */
 	char **command;

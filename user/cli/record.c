@@ -59,7 +59,10 @@ static void announce(const struct recording *recording)
 	} else if (options->command) {
 		snprintf(end, sizeof(end), "until %.64s ends", options->command[0]);
 	}
-	log_info("tracing %s at %" PRIu64 " Hz %s", target, options->tracer.sampler.frequency, end);
+	if (options->tracer.measures[MEASURE_CPU])
+		text_append(target, sizeof(target), " at %" PRIu64 " Hz",
+			    options->tracer.sampler.frequency);
+	log_info("tracing %s %s", target, end);
 }
 
 static void show_progress(const struct recording *recording, uint64_t elapsed)
@@ -69,7 +72,8 @@ static void show_progress(const struct recording *recording, uint64_t elapsed)
 	snprintf(text, sizeof(text), "%.1f", clock_seconds(elapsed));
 	if (recording->duration_ns)
 		text_append(text, sizeof(text), " of %g", clock_seconds(recording->duration_ns));
-	text_append(text, sizeof(text), " s, %" PRIu64 " samples", tracer_total(recording->tracer));
+	text_append(text, sizeof(text), " s, %" PRIu64 " %s", tracer_total(recording->tracer),
+		    recording->options->has_measure ? "counted" : "samples");
 	log_progress(text);
 }
 

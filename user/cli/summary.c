@@ -54,29 +54,6 @@ static bool log_interfaces(const struct summary *summary)
 	return traffic;
 }
 
-static void log_vms(const struct summary *summary)
-{
-	const struct series *series = summary->series;
-
-	vec_for_each(vm, &summary->profile->vms) {
-		const char *name = profile_frame_name(summary->profile, vm->root);
-		uint64_t total = 0;
-
-		for (size_t i = 0; i < series_count(series); i++) {
-			const struct sample *sample = series_sample(series, i);
-
-			if (sample->root == vm->root && sample->labels[LABEL_PID] == vm->pid)
-				total += series_value(series, i);
-		}
-		if (total)
-			log_info("%s (pid %u): %" PRIu64 " %s", name, vm->pid, total, series->unit);
-		else
-			log_line(summary->shown ? LOG_INFO : LOG_WARNING,
-				 "%s (pid %u) was idle: no %s in %s", name, vm->pid, series->unit,
-				 summary->time);
-	}
-}
-
 static void log_losses(const struct profile *profile, const struct series *series)
 {
 	for (size_t i = 0; i < LOSSES; i++) {
@@ -85,8 +62,11 @@ static void log_losses(const struct profile *profile, const struct series *serie
 				     MISSED_TOLERANCE * profile->duration_ns * profile->host.cpus;
 
 		if (series->losses[i])
-			log_line(minor ? LOG_DEBUG : LOG_WARNING, "%" PRIu64 " samples %s",
-				 series->losses[i], loss_types[i].meaning);
+			log_line(minor ? LOG_DEBUG : LOG_WARNING, "%" PRIu64 " %s %s",
+				 series->losses[i],
+				 i == LOSS_EXITS ? "exits"
+						 : measure_types[series - profile->series].unit,
+				 loss_types[i].meaning);
 	}
 }
 
@@ -101,8 +81,9 @@ static void log_markers(const struct summary *summary)
 			log_info("%" PRIu64
 				 " %s had an owner that could not be told, and show as %s",
 				 total, summary->series->unit, ROOT_UNKNOWN);
-		if (total && profile_is_marker(profile, root, ROOT_SHARED) &&
-		    profile->named_interfaces)
+		if (total && profile_is_marker(profile, root, ROOT_VIRTIO))
+			log_info("%s: %" PRIu64 " %s", ROOT_VIRTIO, total, summary->series->unit);
+		if (total && view_hides(profile, summary->series - profile->series, root))
 			log_info("%" PRIu64 " %s of receive work outside any poll are left out; "
 				 "without --iface they show as %s",
 				 total, summary->series->unit, ROOT_SHARED);
@@ -129,6 +110,7 @@ int summary_log(struct profile *profile, const struct view_options *options)
 				   .series = &profile->series[options->measure] };
 	const struct series *series = summary.series;
 	bool traffic;
+	int err;
 
 	summary.totals = calloc(intern_count(&profile->frames) + 1, sizeof(*summary.totals));
 	if (!summary.totals)
@@ -138,21 +120,25 @@ int summary_log(struct profile *profile, const struct view_options *options)
 		uint32_t root = series_sample(series, i)->root;
 
 		summary.totals[root] += series_value(series, i);
-		if (!profile->named_interfaces || !profile_is_marker(profile, root, ROOT_SHARED))
+		if (!view_hides(profile, options->measure, root))
 			summary.shown += series_value(series, i);
 	}
 
 	traffic = log_interfaces(&summary);
-	log_vms(&summary);
+	err = summary_log_vms(profile, options->measure, !summary.shown);
 	log_markers(&summary);
-	if (!summary.shown && traffic)
+	if (!summary.shown && traffic && options->measure == MEASURE_CPU)
 		log_warn("no samples: receiving took too little CPU time%s; trace for longer, or "
 			 "raise -F",
 			 profile->cpu_filter[0] ? " on the CPUs that -C chose" : "");
-	else if (!summary.shown && !profile->named_interfaces && profile->interfaces.values.count)
+	else if (!summary.shown && !traffic && !profile->named_interfaces &&
+		 profile->interfaces.values.count)
 		log_warn("the interfaces received no packets in %s", summary.time);
+	if (profile->all_vms && !profile->vms.count)
+		log_line(summary.shown ? LOG_INFO : LOG_WARNING,
+			 "no VM ran under KVM in %s; name any other with --pid", summary.time);
 	for (size_t i = 0; i < MEASURES; i++)
 		log_losses(profile, &profile->series[i]);
 	free(summary.totals);
-	return summary.shown ? log_filtered(profile, options) : 0;
+	return !err && summary.shown ? log_filtered(profile, options) : err;
 }

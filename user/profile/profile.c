@@ -15,16 +15,35 @@ const struct label_type label_types[LABELS] = {
 	[LABEL_ROLE] = { "role", true },
 };
 
+const struct measure_type measure_types[MEASURES] = {
+	[MEASURE_CPU] = { "cpu", "samples" },
+	[MEASURE_CALLS] = { "calls", "calls" },
+	[MEASURE_REQUESTS] = { "requests", "requests" },
+};
+
+const struct request_type request_kinds[REQUEST_KINDS] = {
+	[REQUESTS_VMM] = { "vmm", "[requests:vmm]", "requests by the VMM" },
+	[REQUESTS_VHOST] = { "vhost", "[requests:vhost]", "requests by vhost" },
+	[REQUESTS_KICKS] = { "kicks", "[kicks]", "kicks" },
+	[REQUESTS_INTERRUPTS] = { "interrupts", "[interrupts]", "interrupts" },
+};
+
+/* clang-format off */
 const struct loss_type loss_types[LOSSES] = {
-	[LOSS_MAP_FULL] = { "map_full", "were lost because the map of counts was full; lower -F" },
+	[LOSS_MAP_FULL] = { "map_full", "were lost because the map of counts was full" },
 	[LOSS_NO_STACK] = { "no_stack", "lost their stack, and show as " FRAME_NO_STACK },
 	[LOSS_PARK_FULL] = { "long_poll",
-			     "fell in very long polls, and show as " ROOT_UNKNOWN "; lower -F" },
-	[LOSS_UNTOLD] = { "cut_stack", "had too little of their stack to tell whether they were "
-				       "receive work; see kernel.perf_event_max_stack" },
-	[LOSS_MISSED] = { "missed", "were due but never taken, so times are too low by as much; "
-				    "the kernel throttled the sampler, or the CPU was away" },
+		"fell in very long polls, and show as " ROOT_UNKNOWN "; lower -F" },
+	[LOSS_UNTOLD] = { "cut_stack",
+		"had too little of their stack to tell whose they were; "
+		"see kernel.perf_event_max_stack" },
+	[LOSS_MISSED] = { "missed",
+		"were due but never taken, so times are too low by as much; "
+		"the kernel throttled the sampler, or the CPU was away" },
+	[LOSS_NESTED] = { "nested", "came while a hook was already running, and were not counted" },
+	[LOSS_EXITS] = { "exits", "were not counted, because there were too many vCPUs" },
 };
+/* clang-format on */
 
 struct profile *profile_new(void)
 {
@@ -42,6 +61,8 @@ void profile_free(struct profile *profile)
 		map_free(&profile->series[i].samples);
 	map_free(&profile->interfaces);
 	vec_free(&profile->vms);
+	vec_free(&profile->vcpus);
+	map_free(&profile->exits.samples);
 	free(profile);
 }
 

@@ -16,6 +16,7 @@
 
 #define ROOT_SHARED "[shared]"
 #define ROOT_UNKNOWN "[unknown]"
+#define ROOT_VIRTIO "[virtio]"
 #define FRAME_GUEST "[guest]"
 #define FRAME_NETTRACE "[nettrace]"
 #define FRAME_NO_STACK "[no stack]"
@@ -64,8 +65,34 @@ struct sample {
 
 enum measure {
 	MEASURE_CPU,
+	MEASURE_CALLS,
+	MEASURE_REQUESTS,
 	MEASURES,
 };
+
+struct measure_type {
+	const char *name;
+	const char *unit;
+};
+
+extern const struct measure_type measure_types[MEASURES];
+
+/* What the requests measure counts. Each is a stack of one frame. */
+enum request_kind {
+	REQUESTS_VMM,
+	REQUESTS_VHOST,
+	REQUESTS_KICKS,
+	REQUESTS_INTERRUPTS,
+	REQUEST_KINDS,
+};
+
+struct request_type {
+	const char *name;
+	const char *frame;
+	const char *meaning;
+};
+
+extern const struct request_type request_kinds[REQUEST_KINDS];
 
 enum loss {
 	LOSS_MAP_FULL,
@@ -73,12 +100,14 @@ enum loss {
 	LOSS_PARK_FULL,
 	LOSS_UNTOLD,
 	LOSS_MISSED,
+	LOSS_NESTED,
+	LOSS_EXITS,
 	LOSSES,
 };
 
 struct loss_type {
 	const char *name;
-	const char *meaning; /* completes "N samples ..." */
+	const char *meaning; /* follows their number */
 };
 
 extern const struct loss_type loss_types[LOSSES];
@@ -102,6 +131,13 @@ struct profile_interface {
 struct profile_vm {
 	uint32_t root;
 	uint32_t pid;
+	bool counted[REQUEST_KINDS];
+};
+
+struct profile_vcpu {
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t index; /* NO_LABEL if the kernel does not tell */
 };
 
 struct profile_host {
@@ -116,6 +152,7 @@ struct profile {
 	time_t start;
 	uint64_t duration_ns;
 	char cpu_filter[256];
+	bool all_vms;
 	bool named_interfaces; /* stack views then leave [shared] out */
 
 	struct intern strings;
@@ -124,6 +161,8 @@ struct profile {
 	struct series series[MEASURES];
 	map(struct profile_interface) interfaces; /* by root */
 	vec(struct profile_vm) vms;
+	vec(struct profile_vcpu) vcpus;
+	struct series exits; /* by VM and thread, each a stack of one frame */
 };
 
 struct profile *profile_new(void);

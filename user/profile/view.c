@@ -94,6 +94,12 @@ static int lay_out(struct builder *builder, const struct sample *sample)
 	return 0;
 }
 
+bool view_hides(const struct profile *profile, enum measure measure, uint32_t root)
+{
+	return profile->named_interfaces && measure != MEASURE_CALLS &&
+	       profile_is_marker(profile, root, ROOT_SHARED);
+}
+
 static int add_sample(struct builder *builder, const struct sample *sample, uint64_t value,
 		      struct view *view)
 {
@@ -101,7 +107,7 @@ static int add_sample(struct builder *builder, const struct sample *sample, uint
 	uint64_t *total;
 	int result;
 
-	if (profile->named_interfaces && profile_is_marker(profile, sample->root, ROOT_SHARED))
+	if (view_hides(profile, builder->options->measure, sample->root))
 		return 0;
 	result = lay_out(builder, sample);
 	if (!result)

@@ -27,6 +27,9 @@ struct view {
 	map(uint64_t) stacks; /* by an array of the profile's frames, the root first */
 };
 
+/* With --iface, [shared] is left out, except that calls of net_rx_action have no other root. */
+bool view_hides(const struct profile *profile, enum measure measure, uint32_t root);
+
 /* Adds the frames that it needs to @profile. */
 int view_build(struct profile *profile, const struct view_options *options, struct view *view);
 size_t view_count(const struct view *view);

@@ -123,6 +123,23 @@ static int load(struct object *object)
 	return err ? err : symtab_add(&object->symtab, &object->file);
 }
 
+int object_find_function(struct object *object, const char *name, char path[OBJECT_PATH_SIZE],
+			 uint64_t *offset)
+{
+	int err = object->loaded ? 0 : load(object);
+	const struct symbol *symbol = symtab_by_name(&object->symtab, name);
+
+	if (err || !symbol)
+		return err ? err : -ENOENT;
+	snprintf(path, OBJECT_PATH_SIZE, "/proc/self/fd/%d", object->file.fd);
+	vec_for_each(segment, &object->segments) {
+		*offset = symbol->start - segment->address + segment->offset;
+		if (symbol->start - segment->address < segment->size)
+			return 0;
+	}
+	return -ENOENT;
+}
+
 int object_frames(struct object *object, uint64_t address, object_visitor visit, void *arg)
 {
 	int err = object->loaded ? 0 : load(object);

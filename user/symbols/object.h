@@ -18,6 +18,12 @@ void object_free(struct object *object);
 /* Turns an offset in the file into the address that the file's symbols use. */
 bool object_address(const struct object *object, uint64_t offset, uint64_t *address);
 
+#define OBJECT_PATH_SIZE 32
+
+/* Where a uprobe on the function @name goes: a path to the file, and an offset. Or -ENOENT. */
+int object_find_function(struct object *object, const char *name, char path[OBJECT_PATH_SIZE],
+			 uint64_t *offset);
+
 typedef int (*object_visitor)(const char *name, bool inlined, void *arg);
 
 /* Visits the frames that @address stands for, the outermost first. There is always one. */

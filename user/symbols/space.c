@@ -50,6 +50,7 @@ static int find_object(struct objects *objects, uint32_t pid, struct mapping *ma
 	struct object **object;
 	int fd, err = 0;
 
+	mapping->is_uprobe_slot = !id->inode && !strcmp(path, "[uprobes]");
 	if (!id->inode && !is_vdso)
 		return 0;
 	object = map_put(&objects->by_file, id, sizeof(*id));

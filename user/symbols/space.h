@@ -10,6 +10,7 @@ struct mapping {
 	uint64_t start;
 	uint64_t end;
 	uint64_t offset;
+	bool is_uprobe_slot;   /* where the kernel steps an instruction that a uprobe replaced */
 	struct object *object; /* NULL for anonymous code, such as a JIT's */
 };
 

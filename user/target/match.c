@@ -96,3 +96,16 @@ int match_processes(const char *spec, struct processes *found)
 	vec_free(&running.all);
 	return result < 0 ? result : 0;
 }
+
+int match_vms(struct processes *found)
+{
+	struct processes running = {};
+	int err = file_inode("/sys/class/misc/kvm") ? list_processes(&running) : 0;
+
+	vec_for_each(process, &running.all) {
+		if (!err && process_has_vm(process->pid))
+			err = add(found, process);
+	}
+	vec_free(&running.all);
+	return err;
+}

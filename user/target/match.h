@@ -16,4 +16,7 @@ struct processes {
  */
 int match_processes(const char *spec, struct processes *found);
 
+/* Adds the processes that have a KVM guest, running or not. */
+int match_vms(struct processes *found);
+
 #endif

@@ -12,6 +12,8 @@
 
 #define DELETED " (deleted)"
 #define MAX_ARGUMENTS 131072
+/* A VMM opens its guest early. Other servers may have a million descriptors. */
+#define MAX_DESCRIPTOR 512
 #define PF_KTHREAD 0x00200000
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
@@ -20,6 +22,7 @@ enum {
 	STAT_FLAGS = 9,
 	STAT_THREADS = 20,
 	STAT_STARTTIME = 22,
+	STAT_STARTCODE = 26,
 	STAT_ENDCODE = 27,
 	STAT_STARTSTACK = 28,
 };
@@ -47,6 +50,7 @@ int process_status(uint32_t pid, struct process_status *status)
 	status->ended = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1;
 	status->is_kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
 	status->started = fields[STAT_STARTTIME];
+	status->code = fields[STAT_STARTCODE];
 	status->image = fields[STAT_STARTSTACK] ^ fields[STAT_ENDCODE];
 	return 0;
 }
@@ -90,7 +94,7 @@ void process_parse_vm_name(const char *arguments, size_t size, char name[NAME_MA
 	}
 }
 
-static bool has_kvm_descriptor(uint32_t pid)
+bool process_has_vm(uint32_t pid)
 {
 	char path[64], target[64];
 	bool found = false;
@@ -101,7 +105,7 @@ static bool has_kvm_descriptor(uint32_t pid)
 	directory = opendir(path);
 	if (!directory)
 		return false;
-	while (!found && (fd = file_next_number(directory)) >= 0) {
+	while (!found && (fd = file_next_number(directory)) >= 0 && fd < MAX_DESCRIPTOR) {
 		snprintf(path, sizeof(path), "/proc/%u/fd/%d", pid, fd);
 		memset(target, 0, sizeof(target));
 		found = readlink(path, target, sizeof(target) - 1) > 0 &&
@@ -123,7 +127,7 @@ static int read_vm_name(struct process *process)
 	free(arguments);
 	/* find(1) has a -name too. */
 	if (process->vm_name[0] && !strstr(process->executable, "qemu") &&
-	    !has_kvm_descriptor(process->pid))
+	    !process_has_vm(process->pid))
 		process->vm_name[0] = '\0';
 	return 0;
 }

@@ -20,6 +20,7 @@ struct process_status {
 	bool ended;
 	bool is_kernel_thread;
 	uint64_t started;
+	uint64_t code;	/* an address in its executable */
 	uint64_t image; /* as in struct nt_stack */
 };
 
@@ -29,6 +30,9 @@ int process_status(uint32_t pid, struct process_status *status);
 int process_read(uint32_t pid, struct process *process);
 
 bool process_is_alive(const struct process *process);
+
+/* Whether it holds a descriptor of a KVM guest. */
+bool process_has_vm(uint32_t pid);
 
 /* The root of its stacks. */
 const char *process_name(const struct process *process);

@@ -1,12 +1,31 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "tracer/account.h"
 
+#include <stdio.h>
 #include <string.h>
 
+#include "profile/vm.h"
 #include "util/text.h"
 
 /* Where the host takes the interrupt that ended a stay in the guest. */
 #define KVM_RUN_LOOP "vcpu_enter_guest vcpu_run kvm_* vmx_* svm_* handle_external_interrupt_irqoff"
+
+_Static_assert((int)MEASURE_REQUESTS == (int)NT_MEASURE_REQUESTS, "measures are numbered alike");
+
+static const char *site_frame(enum nt_site site)
+{
+	static const char *const calls[] = {
+		[NT_SITE_NET_RX_ACTION] = "[at:net_rx_action]",
+		[NT_SITE_NAPI_POLL] = "[at:napi_poll]",
+		[NT_SITE_VMM_POP] = "[at:vring_pop]",
+		[NT_SITE_VHOST_POP] = "[at:vring_pop]",
+		[NT_SITE_DRIVER_POP] = "[at:vring_pop]",
+		[NT_SITE_KVM_ENTRY] = "[at:kvm_entry]",
+	};
+
+	return site < NT_SITE_VMM_REQUEST ? calls[site]
+					  : request_kinds[site - NT_SITE_VMM_REQUEST].frame;
+}
 
 static const char *context_name(const struct nt_key *key)
 {
@@ -24,13 +43,20 @@ static const char *context_name(const struct nt_key *key)
 	}
 }
 
+static int finish(struct account *account, const struct nt_key *key)
+{
+	if (key->site)
+		frames_add(&account->frames, site_frame(key->site), FRAME_MARKER);
+	return frames_finish(&account->frames);
+}
+
 /* Adds the stack in hand under @root. */
 static int add(struct account *account, const struct capture_count *count, const char *root_name,
 	       enum frame_kind kind)
 {
 	const struct nt_key *key = count->key;
 	struct profile *profile = account->profile;
-	int root = profile_frame(profile, root_name, kind), stack = frames_finish(&account->frames);
+	int root = profile_frame(profile, root_name, kind), stack = finish(account, key);
 	int comm = profile_string(profile, key->comm);
 	int context = profile_string(profile, context_name(key));
 	struct sample sample = sample_new(root, stack);
@@ -57,7 +83,7 @@ static void add_no_stack(struct account *account, const struct capture_count *co
 {
 	frames_add(&account->frames, FRAME_NO_STACK, FRAME_MARKER);
 	account->profile->series[count->key->measure].losses[LOSS_NO_STACK] +=
-		account->weighted ? 1 : count->value;
+		account->weighted && !count->key->site ? 1 : count->value;
 }
 
 static enum nt_owner receive_owner(const struct nt_key *key, const struct kernel_stack *stack)
@@ -71,24 +97,29 @@ static enum nt_owner receive_owner(const struct nt_key *key, const struct kernel
 	return stack->depth ? NT_OWNER_SHARED : NT_OWNER_UNKNOWN;
 }
 
-/* Whatever the receive work interrupted is cut off, so that the path merges into one tower. */
-static int add_receive(struct account *account, const struct capture_count *count,
-		       struct kernel_stack *stack, const char *root, enum frame_kind kind)
+static int add_kernel(struct account *account, const struct capture_count *count,
+		      const struct kernel_stack *stack, const char *root, enum frame_kind kind)
 {
-	if (stack->depth > count->key->receive_depth)
-		stack->depth = count->key->receive_depth;
-	stack->truncated = false;
-	if (stack->depth)
+	if (count->kernel)
 		frames_add_kernel(&account->frames, stack);
 	else
 		add_no_stack(account, count);
 	return add(account, count, root, kind);
 }
 
+/* What a sample's receive work interrupted is cut off, so that the path merges into one tower. */
+static int add_receive(struct account *account, const struct capture_count *count,
+		       struct kernel_stack *stack, const char *root, enum frame_kind kind)
+{
+	if (!count->key->site)
+		kernel_stack_cut(stack, count->key->receive_depth);
+	return add_kernel(account, count, stack, root, kind);
+}
+
 /* PF_VCPU is also set in the interrupts and softirqs that the host runs right after an exit. */
 static bool is_guest(const struct nt_key *key, const struct kernel_stack *stack)
 {
-	if (!(key->flags & NT_KEY_VCPU) || !stack->depth || key->context)
+	if (!(key->flags & NT_KEY_VCPU) || !stack->depth || key->context || key->site)
 		return false;
 	return !stack->truncated || text_in_list(stack->names[0], KVM_RUN_LOOP);
 }
@@ -103,17 +134,33 @@ static int note_role(struct account *account, const struct nt_key *key)
 
 		role = sign > role ? sign : role;
 	}
+	if (role == ROLE_OTHER &&
+	    (key->site == NT_SITE_VMM_POP || key->site == NT_SITE_VMM_REQUEST))
+		role = ROLE_IOTHREAD;
 	if (key->flags & NT_KEY_WORKER && text_starts(key->comm, "vhost-"))
 		role = ROLE_VHOST;
 	return roles_note(&account->roles, key->vm, key->tid, role);
+}
+
+static void add_exit(struct account *account, const char *reason)
+{
+	char name[sizeof(EXIT_PREFIX) + EXIT_NAME_SIZE];
+
+	snprintf(name, sizeof(name), EXIT_PREFIX "%s]", reason);
+	frames_add(&account->frames, name, FRAME_MARKER);
 }
 
 static int add_host_frames(struct account *account, const struct capture_count *count,
 			   struct vm *vm, const struct kernel_stack *stack)
 {
 	const struct nt_key *key = count->key;
+	char reason[EXIT_NAME_SIZE];
 	const struct space *space;
 
+	if (key->exit) {
+		exits_name(account->exits, key->exit, reason);
+		add_exit(account, reason);
+	}
 	if (count->user) {
 		space = vms_space(account->vms, vm, count->user);
 		if (!space)
@@ -122,28 +169,46 @@ static int add_host_frames(struct account *account, const struct capture_count *
 	} else if (!(key->flags & NT_KEY_WORKER)) {
 		add_no_stack(account, count);
 	}
-	if (stack->depth)
+	if (account->uprobes && kernel_stack_is_uprobe(stack))
+		frames_add_own_cost(&account->frames);
+	else if (count->kernel)
 		frames_add_kernel(&account->frames, stack);
 	else if (!(key->flags & NT_KEY_USER))
 		add_no_stack(account, count);
 	return 0;
 }
 
-static int add_vm(struct account *account, const struct capture_count *count,
+static int add_vm(struct account *account, const struct capture_count *count, struct vm *vm,
 		  const struct kernel_stack *stack)
 {
-	struct vm *vm = vms_find(account->vms, count->key->vm);
 	int err = 0;
 
-	if (!vm || kernel_stack_is_interrupt(stack))
-		return 0;
 	if (is_guest(count->key, stack))
 		frames_add(&account->frames, FRAME_GUEST, FRAME_MARKER);
-	else
+	else if (count->key->measure != NT_MEASURE_REQUESTS)
 		err = add_host_frames(account, count, vm, stack);
 	if (!err)
 		err = note_role(account, count->key);
 	return err ? err : add(account, count, process_name(&vm->process), FRAME_VM);
+}
+
+/* For all but the receive work of a traced interface. */
+static int add_other(struct account *account, const struct capture_count *count,
+		     struct kernel_stack *stack)
+{
+	const struct nt_key *key = count->key;
+	struct vm *vm = vms_find(account->vms, key->vm);
+
+	if (key->site == NT_SITE_NET_RX_ACTION)
+		return add_kernel(account, count, stack, ROOT_SHARED, FRAME_MARKER);
+	if (key->site == NT_SITE_DRIVER_POP)
+		return add_kernel(account, count, stack, ROOT_VIRTIO, FRAME_MARKER);
+	if (vm && key->site != NT_SITE_NAPI_POLL && !kernel_stack_is_interrupt(stack))
+		return add_vm(account, count, vm, stack);
+	if (!key->driver_depth)
+		return 0;
+	kernel_stack_cut(stack, key->driver_depth);
+	return add_kernel(account, count, stack, ROOT_VIRTIO, FRAME_MARKER);
 }
 
 int account_count(const struct capture_count *count, void *arg)
@@ -155,8 +220,11 @@ int account_count(const struct capture_count *count, void *arg)
 	char root[ROOT_SIZE];
 	int err = kernel_name_stack(account->kernel, count->kernel, &stack);
 
-	if (err)
+	/* Hooks fire on every CPU. */
+	if (err || (account->cpus->has.count && !cpu_list_has(account->cpus, key->cpu)))
 		return err;
+	if (key->site)
+		kernel_stack_drop_hook(&stack);
 	frames_start(&account->frames, account->profile);
 	switch (receive_owner(key, &stack)) {
 	case NT_OWNER_IFACE:
@@ -170,7 +238,49 @@ int account_count(const struct capture_count *count, void *arg)
 	case NT_OWNER_NONE:
 		break;
 	}
-	return add_vm(account, count, &stack);
+	return add_other(account, count, &stack);
+}
+
+static int note_vcpu(struct account *account, const struct nt_vcpu *vcpu)
+{
+	struct profile_vcpu entry = { vcpu->vm, vcpu->tid, vcpu->index };
+
+	vec_for_each(known, &account->profile->vcpus) {
+		if (known->tid == entry.tid)
+			return 0;
+	}
+	if (vec_add(&account->profile->vcpus, entry))
+		return -ENOMEM;
+	return roles_note(&account->roles, vcpu->vm, vcpu->tid, ROLE_VCPU);
+}
+
+int account_exits(const struct exit_count *count, void *arg)
+{
+	const struct nt_vcpu *vcpu = count->vcpu;
+	struct account *account = arg;
+	const struct vm *vm = vms_find(account->vms, vcpu->vm);
+	struct sample sample;
+	int root, stack, err;
+
+	if ((!vm || vm->gone) && !account->vms->named) {
+		err = vms_discover(account->vms, vcpu->vm, vcpu->process);
+		if (err)
+			return err;
+		vm = vms_find(account->vms, vcpu->vm);
+	}
+	if (!vm)
+		return 0;
+
+	frames_start(&account->frames, account->profile);
+	add_exit(account, count->reason);
+	stack = frames_finish(&account->frames);
+	root = profile_frame(account->profile, process_name(&vm->process), FRAME_VM);
+	if (root < 0 || stack < 0 || note_vcpu(account, vcpu))
+		return -ENOMEM;
+	sample = sample_new(root, stack);
+	sample.labels[LABEL_PID] = vcpu->vm;
+	sample.labels[LABEL_TID] = vcpu->tid;
+	return series_add(&account->profile->exits, &sample, count->count);
 }
 
 void account_free(struct account *account)

@@ -15,6 +15,15 @@ void frames_add(struct frames *frames, const char *name, enum frame_kind kind)
 	frames->err = id < 0 ? id : vec_add(&frames->ids, id);
 }
 
+void frames_add_own_cost(struct frames *frames)
+{
+	size_t depth = frames->ids.count;
+
+	if (!depth ||
+	    !profile_is_marker(frames->profile, frames->ids.at[depth - 1], FRAME_NETTRACE))
+		frames_add(frames, FRAME_NETTRACE, FRAME_MARKER);
+}
+
 void frames_add_kernel(struct frames *frames, const struct kernel_stack *stack)
 {
 	size_t hook = kernel_stack_hook_depth(stack);
@@ -24,7 +33,7 @@ void frames_add_kernel(struct frames *frames, const struct kernel_stack *stack)
 	for (size_t i = stack->depth; i-- > hook;)
 		frames_add(frames, *stack->names[i] ? stack->names[i] : "[kernel]", FRAME_KERNEL);
 	if (hook)
-		frames_add(frames, FRAME_NETTRACE, FRAME_MARKER);
+		frames_add_own_cost(frames);
 }
 
 static int add_named(const char *name, bool inlined, void *arg)
@@ -56,7 +65,10 @@ void frames_add_user(struct frames *frames, const struct space *space, const str
 		const struct mapping *mapping = space_find(space, address);
 
 		if (!mapping->object) {
-			frames_add(frames, "[anonymous]", FRAME_USER);
+			if (mapping->is_uprobe_slot)
+				frames_add_own_cost(frames);
+			else
+				frames_add(frames, "[anonymous]", FRAME_USER);
 			continue;
 		}
 		object_address(mapping->object, address - mapping->start + mapping->offset,

@@ -34,6 +34,22 @@ static const struct {
 	{ "gro_normal_list", NT_MARK_FLUSH },
 	{ "netif_receive_skb_list_internal", NT_MARK_FLUSH },
 	{ "netif_receive_skb", NT_MARK_DELIVER },
+	{ "vring_interrupt", NT_MARK_DRIVER },
+	{ "virtnet_poll", NT_MARK_DRIVER },
+	{ "virtnet_poll_tx", NT_MARK_DRIVER },
+	{ "virtnet_xdp_xmit", NT_MARK_DRIVER },
+	{ "start_xmit", NT_MARK_DRIVER },
+	{ "virtio_queue_rq", NT_MARK_DRIVER },
+	{ "virtio_queue_rqs", NT_MARK_DRIVER },
+	{ "virtio_commit_rqs", NT_MARK_DRIVER },
+	{ "virtblk_poll", NT_MARK_DRIVER },
+	{ "virtblk_request_done", NT_MARK_DRIVER },
+	{ "virtblk_complete_batch", NT_MARK_DRIVER },
+	{ "virtscsi_queuecommand", NT_MARK_DRIVER },
+	{ "virtscsi_commit_rqs", NT_MARK_DRIVER },
+	{ "virtscsi_mq_poll", NT_MARK_DRIVER },
+	{ "virtqueue_notify", NT_MARK_DRIVER },
+	{ "virtqueue_kick", NT_MARK_DRIVER },
 	{ "handle_softirqs", NT_MARK_BOUNDARY },
 	{ "__do_softirq", NT_MARK_BOUNDARY },
 };
@@ -47,10 +63,18 @@ static const struct {
 #define EXCEPTION_ENTRIES "asm_* el1h_64_*"
 
 /* The kernel's way from a tracepoint to a program, and the places that nettrace hooks. */
-#define HOOK_GLUE "__traceiter_* __bpf_trace_* bpf_trace_run*"
+#define HOOK_GLUE                                                                                  \
+	"__traceiter_* __bpf_trace_* bpf_trace_run* perf_trace_kvm_exit bpf_trampoline* "          \
+	"kprobe_ftrace_handler arch_rethook_trampoline* ftrace_trampoline"
 #define HOOK_SITES                                                                                 \
 	"__napi_poll net_rx_action napi_busy_loop __napi_busy_loop busy_poll_stop "                \
-	"__netif_receive_skb_core netif_receive_skb"
+	"__netif_receive_skb_core netif_receive_skb svm_* vmx_* vcpu_enter_guest vcpu_run "        \
+	"kvm_arch_vcpu_ioctl_run kvm_set_msi_irq handle_softirqs __do_softirq vhost_* __vhost_* "  \
+	"__kvm_io_bus_write ioeventfd_write"
+/* A uprobe traps twice: at its breakpoint, and after stepping the instruction that was there. */
+#define UPROBE_TRAPS "asm_exc_int3 asm_exc_debug uprobe_notify_resume el0_dbg"
+/* What a stack that a hook took starts with. */
+#define HOOK_TOP HOOK_GLUE " bpf_prog_* bpf_get_* __bpf_get_* stack_trace_save*"
 #define OTHER_TRACERS "perf_trace_* trace_event_* bpf_prog_*"
 
 static int set_marks(const struct kernel *kernel)
@@ -88,6 +112,7 @@ static int load(struct kernel *kernel)
 	err = ksyms_load(KALLSYMS, MODULES, &ksyms);
 	if (err)
 		return log_error(err, "cannot read " KALLSYMS ": %s", strerror(-err));
+	kernel->generation += !kernel->ksyms || ksyms_modules_changed(kernel->ksyms, MODULES);
 	ksyms_free(kernel->ksyms);
 	kernel->ksyms = ksyms;
 	return set_marks(kernel);
@@ -103,12 +128,23 @@ int kernel_open(struct kernel *kernel, struct capture *capture)
 int kernel_refresh(struct kernel *kernel)
 {
 	kernel->programs_changed |= capture_programs_changed(kernel->capture);
-	return ksyms_modules_changed(kernel->ksyms, MODULES) ? load(kernel) : 0;
+	if (!ksyms_modules_changed(kernel->ksyms, MODULES))
+		return 0;
+	return load(kernel);
 }
 
 void kernel_close(struct kernel *kernel)
 {
 	ksyms_free(kernel->ksyms);
+}
+
+bool kernel_has_function(const struct kernel *kernel, const char *name)
+{
+	for (size_t i = 0; i < ksyms_count(kernel->ksyms); i++) {
+		if (!strcmp(ksyms_name(kernel->ksyms, ksyms_at(kernel->ksyms, i)), name))
+			return true;
+	}
+	return false;
 }
 
 static bool needs_reload(const struct kernel *kernel, const struct nt_stack *raw)
@@ -187,4 +223,28 @@ size_t kernel_stack_hook_depth(const struct kernel_stack *stack)
 		ours |= own;
 	}
 	return ours ? depth : 0;
+}
+
+bool kernel_stack_is_uprobe(const struct kernel_stack *stack)
+{
+	return kernel_stack_has(stack, UPROBE_TRAPS);
+}
+
+void kernel_stack_cut(struct kernel_stack *stack, size_t depth)
+{
+	if (stack->depth > depth)
+		stack->depth = depth;
+	stack->truncated = false;
+}
+
+void kernel_stack_drop_hook(struct kernel_stack *stack)
+{
+	size_t top = kernel_stack_hook_depth(stack);
+
+	while (top < stack->depth &&
+	       (!*stack->names[top] || text_in_list(stack->names[top], HOOK_TOP)))
+		top++;
+	stack->depth -= top;
+	memmove(stack->names, stack->names + top, stack->depth * sizeof(stack->names[0]));
+	memmove(stack->starts, stack->starts + top, stack->depth * sizeof(stack->starts[0]));
 }

@@ -9,6 +9,7 @@
 struct kernel {
 	struct capture *capture;
 	struct ksyms *ksyms;
+	unsigned int generation; /* grows whenever the modules change */
 	bool programs_changed;
 };
 
@@ -26,6 +27,8 @@ int kernel_open(struct kernel *kernel, struct capture *capture);
 int kernel_refresh(struct kernel *kernel);
 void kernel_close(struct kernel *kernel);
 
+bool kernel_has_function(const struct kernel *kernel, const char *name);
+
 /* @raw may be NULL. */
 int kernel_name_stack(struct kernel *kernel, const struct nt_stack *raw,
 		      struct kernel_stack *stack);
@@ -37,5 +40,11 @@ bool kernel_stack_is_interrupt(const struct kernel_stack *stack);
 
 /* How many frames, from the leaf, are nettrace's own hook and the kernel's way into it. */
 size_t kernel_stack_hook_depth(const struct kernel_stack *stack);
+bool kernel_stack_is_uprobe(const struct kernel_stack *stack);
+
+/* Keeps the @depth frames nearest the leaf. */
+void kernel_stack_cut(struct kernel_stack *stack, size_t depth);
+/* Removes the hook's own frames from a stack that a hook took. */
+void kernel_stack_drop_hook(struct kernel_stack *stack);
 
 #endif

@@ -2,10 +2,8 @@
 #include "tracer/tracer.h"
 
 #include <string.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
-#include "tracer/account.h"
+#include "tracer/state.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/rights.h"
@@ -14,51 +12,9 @@
 /* Reading the counters of every namespace is slow, so it gets at most 1% of the time. */
 #define REFRESH_PAUSE_FACTOR 100
 
-struct tracer {
-	const struct tracer_options *options;
-	struct capture *capture;
-	struct kernel kernel;
-	struct ifaces *ifaces;
-	struct vms vms;
-	struct account account;
-	uint64_t period_start, stopped_at, next_drain, next_refresh;
-	uint64_t losses[MEASURES][LOSSES]; /* that earlier profiles have reported */
-};
-
 static bool wants_receive(const struct tracer_options *options)
 {
 	return !options->virtio || options->ifaces.names.count || options->ifaces.netns;
-}
-
-static int begin_profile(struct tracer *tracer)
-{
-	const struct tracer_options *options = tracer->options;
-	const struct event *event = options->sampler.event;
-	struct profile *profile = profile_new();
-	struct series *cpu;
-	struct utsname host;
-
-	tracer->account.profile = profile;
-	if (!profile)
-		return -ENOMEM;
-	uname(&host);
-	text_copy(profile->host.name, sizeof(profile->host.name), host.nodename);
-	text_copy(profile->host.kernel, sizeof(profile->host.kernel), host.release);
-	text_copy(profile->host.arch, sizeof(profile->host.arch), host.machine);
-	profile->host.cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	profile->start = time(NULL);
-	profile->named_interfaces = options->ifaces.names.count;
-	if (options->cpu_list)
-		text_copy(profile->cpu_filter, sizeof(profile->cpu_filter), options->cpu_list);
-
-	cpu = &profile->series[MEASURE_CPU];
-	cpu->present = true;
-	text_copy(cpu->event, sizeof(cpu->event), event->name);
-	text_copy(cpu->unit, sizeof(cpu->unit), event_is_clock(event) ? "samples" : "events");
-	cpu->period_ns = event_is_clock(event) ? sampler_period_ns(&options->sampler) : UNMEASURED;
-	if (tracer->ifaces)
-		ifaces_restart(tracer->ifaces);
-	return 0;
 }
 
 static int find_targets(struct tracer *tracer, struct processes *processes)
@@ -68,27 +24,58 @@ static int find_targets(struct tracer *tracer, struct processes *processes)
 
 	for (size_t i = 0; !err && i < options->processes.count; i++)
 		err = match_processes(options->processes.at[i], processes);
+	if (!err && options->virtio && !options->processes.count)
+		err = match_vms(processes);
 	return err;
 }
 
 static int open_capture(struct tracer *tracer)
 {
-	struct capture_options options = {
-		.sampler = &tracer->options->sampler,
+	const struct tracer_options *options = tracer->options;
+	bool all_vms = options->virtio && !options->processes.count;
+	struct reason ignored;
+	struct capture_options wanted = {
+		.sampler = &options->sampler,
+		.sample = options->measures[MEASURE_CPU],
+		.calls = options->measures[MEASURE_CALLS],
+		.requests = options->measures[MEASURE_REQUESTS],
 		.receive = tracer->ifaces,
 		.taps = tracer->ifaces && ifaces_may_have_taps(tracer->ifaces),
-		.vms = tracer->options->virtio,
+		.vms = options->virtio,
+		.all_vms = all_vms,
+		.drivers = all_vms && probe_virtio(&ignored),
 	};
-	int err = capture_open(&options, &tracer->capture);
+	int err = capture_open(&wanted, &tracer->capture);
 
-	tracer->vms.capture = tracer->capture;
+	if (err)
+		return err;
+	tracer->vms = (struct vms){ .capture = tracer->capture, .named = !all_vms };
+	tracer->hooks = (struct hooks){ wanted, tracer->capture, &tracer->kernel, {}, 0 };
 	tracer->account = (struct account){
 		.kernel = &tracer->kernel,
 		.ifaces = tracer->ifaces,
 		.vms = &tracer->vms,
-		.weighted = !event_is_clock(options.sampler->event),
+		.exits = capture_exits(tracer->capture),
+		.cpus = &options->sampler.cpus,
+		.uprobes = wanted.calls || wanted.requests,
+		.weighted = !event_is_clock(options->sampler.event),
 	};
-	return err ? err : kernel_open(&tracer->kernel, tracer->capture);
+	return kernel_open(&tracer->kernel, tracer->capture);
+}
+
+/* Hooks the VMs and the modules that are new. */
+static int attach_hooks(struct tracer *tracer)
+{
+	int err = 0;
+
+	vec_for_each(vm, &tracer->vms.by_pid.values) {
+		if (!err && !vm->hooked && !vm->gone)
+			err = hooks_attach_process(&tracer->hooks, vm);
+	}
+	if (err || tracer->hooked_generation == tracer->kernel.generation)
+		return err;
+	tracer->hooked_generation = tracer->kernel.generation;
+	return hooks_attach_kernel(&tracer->hooks);
 }
 
 static int refresh_ifaces(struct tracer *tracer)
@@ -114,16 +101,18 @@ static int start(struct tracer *tracer)
 	vec_free(&processes.all);
 	if (!err)
 		err = capture_attach(tracer->capture);
-	/* Packets and samples must cover the same time, so nothing slow comes between these. */
 	if (!err)
-		err = refresh_ifaces(tracer);
+		err = attach_hooks(tracer);
 	if (!err)
 		err = capture_start(tracer->capture);
 	if (err)
 		return err;
 	tracer->period_start = clock_now();
 	tracer->next_drain = tracer->period_start + capture_interval_ns(tracer->capture);
-	return begin_profile(tracer);
+	/* Packets and samples must cover the same time, so nothing slow comes before this. */
+	err = refresh_ifaces(tracer);
+	hooks_announce(&tracer->hooks);
+	return err ? err : period_begin(tracer);
 }
 
 int tracer_start(const struct tracer_options *options, struct tracer **out)
@@ -152,8 +141,11 @@ static int collect(struct tracer *tracer, bool refresh)
 	if (!err)
 		err = kernel_refresh(&tracer->kernel);
 	if (!err)
-		err = capture_drain(tracer->capture, account_count, &tracer->account);
+		err = capture_drain(tracer->capture, account_exits, account_count,
+				    &tracer->account);
 	vms_refresh(&tracer->vms);
+	if (!err && !tracer->stopped_at)
+		err = attach_hooks(tracer);
 	rights_set(raised);
 	return err;
 }
@@ -175,90 +167,26 @@ int tracer_poll(struct tracer *tracer, struct pollfd *fds, size_t count, uint64_
 
 void tracer_stop(struct tracer *tracer)
 {
-	capture_stop(tracer->capture);
+	bool raised = rights_set(true);
+
 	tracer->stopped_at = clock_now();
-}
-
-static int note_interfaces(const struct tracer *tracer, struct profile *profile)
-{
-	for (size_t i = 0; tracer->ifaces && i < ifaces_count(tracer->ifaces); i++) {
-		const struct iface *iface = ifaces_at(tracer->ifaces, i);
-		int root = profile_frame(profile, iface->root, FRAME_INTERFACE);
-		struct profile_interface *entry =
-			root < 0 ? NULL : map_put(&profile->interfaces, &root, sizeof(root));
-
-		if (!entry)
-			return -ENOMEM;
-		if (!iface->counted || entry->packets == UNMEASURED)
-			entry->packets = UNMEASURED;
-		else
-			entry->packets += iface->received;
-		entry->partial |= iface->partial;
-		if (iface->is_tap)
-			entry->to_reader += iface->sent;
-	}
-	return 0;
-}
-
-static int note_vms(const struct tracer *tracer, struct profile *profile)
-{
-	vec_for_each(vm, &tracer->vms.by_pid.values) {
-		int root = profile_frame(profile, process_name(&vm->process), FRAME_VM);
-
-		if (root < 0 ||
-		    vec_add(&profile->vms, ((struct profile_vm){ root, vm->process.pid })))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static int note_losses(struct tracer *tracer, struct profile *profile)
-{
-	struct nt_stats stats;
-	uint64_t missed;
-	int err = capture_stats(tracer->capture, &stats, &missed);
-
-	for (size_t measure = 0; !err && measure < MEASURES; measure++) {
-		uint64_t *reported = tracer->losses[measure];
-		const uint64_t totals[LOSSES] = {
-			[LOSS_MAP_FULL] = stats.count[measure][NT_STAT_MAP_FULL],
-			[LOSS_PARK_FULL] = stats.count[measure][NT_STAT_PARK_FULL],
-			[LOSS_UNTOLD] = stats.count[measure][NT_STAT_UNTOLD],
-			[LOSS_MISSED] = measure == MEASURE_CPU ? missed : 0,
-		};
-
-		for (size_t loss = 0; loss < LOSSES; loss++) {
-			if (totals[loss] <= reported[loss])
-				continue;
-			profile->series[measure].losses[loss] += totals[loss] - reported[loss];
-			reported[loss] = totals[loss];
-		}
-	}
-	return err;
+	capture_stop(tracer->capture);
+	rights_set(raised);
 }
 
 int tracer_take(struct tracer *tracer, struct profile **out)
 {
 	uint64_t end = tracer->stopped_at ? tracer->stopped_at : clock_now();
-	struct profile *profile = tracer->account.profile;
-	int err = collect(tracer, true);
 	bool raised = rights_set(true);
+	int err = collect(tracer, true);
 
 	if (!err)
-		err = note_losses(tracer, profile);
+		err = period_end(tracer, end);
 	rights_set(raised);
-	if (!err)
-		err = note_interfaces(tracer, profile);
-	if (!err)
-		err = note_vms(tracer, profile);
-	if (!err)
-		err = roles_apply(&tracer->account.roles, profile);
 	if (err)
 		return err;
-	profile->duration_ns = end - tracer->period_start;
-	tracer->period_start = end;
-	*out = profile;
-	return begin_profile(tracer);
+	*out = tracer->account.profile;
+	return period_begin(tracer);
 }
 
 void tracer_free(struct tracer *tracer)
@@ -291,6 +219,9 @@ void tracer_describe(const struct tracer *tracer, char *text, size_t size)
 	text[0] = '\0';
 	if (tracer->ifaces)
 		ifaces_describe(tracer->ifaces, text, size);
+	if (tracer->options->virtio && !tracer->vms.named)
+		text_append(text, size, "%s%severy VM", *text ? ", " : "",
+			    tracer->hooks.needs.drivers ? "this guest's virtio drivers, " : "");
 	vec_for_each(vm, &tracer->vms.by_pid.values)
 		text_append(text, size, "%s%s (pid %u)", *text ? ", " : "",
 			    process_name(&vm->process), vm->process.pid);

@@ -13,6 +13,7 @@ struct tracer_options {
 	struct iface_options ifaces;
 	bool virtio;
 	vec(const char *) processes;
+	bool measures[MEASURES];
 	struct sampler_options sampler;
 	const char *cpu_list; /* as the user wrote it, or NULL */
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/log.h"
+#include "util/text.h"
 
 static struct image *find_image(struct vm *vm, uint64_t id)
 {
@@ -40,8 +41,9 @@ int vms_add(struct vms *vms, const struct process *process)
 	if (!vm)
 		return -ENOMEM;
 	vm->process = *process;
-	vm->gone = false;
+	vm->gone = vm->hooked = false;
 	process_status(process->pid, &status);
+	vm->code = status.code;
 	image = find_image(vm, status.image);
 	err = image ? refresh_image(vms, vm, image) : -ENOMEM;
 	if (err == -ENOMEM)
@@ -53,6 +55,32 @@ int vms_add(struct vms *vms, const struct process *process)
 	return capture_follow(vms->capture, process->pid);
 }
 
+int vms_discover(struct vms *vms, uint32_t pid, const char *comm)
+{
+	struct process process;
+	int err = process_read(pid, &process);
+
+	if (err == -ESRCH) {
+		process = (struct process){ .pid = pid };
+		text_copy(process.executable, NT_NAME_SIZE, comm);
+	} else if (err) {
+		return err;
+	}
+	log_info("found the VM %s (pid %u)", process_name(&process), pid);
+	return vms_add(vms, &process);
+}
+
+struct object *vm_program(const struct vm *vm)
+{
+	for (size_t i = vm->images.count; i--;) {
+		const struct mapping *mapping = space_find(&vm->images.at[i].space, vm->code);
+
+		if (mapping)
+			return mapping->object;
+	}
+	return NULL;
+}
+
 void vms_refresh(struct vms *vms)
 {
 	vms->round++;
@@ -61,7 +89,8 @@ void vms_refresh(struct vms *vms)
 			continue;
 		vm->gone = true;
 		capture_forget(vms->capture, vm->process.pid);
-		log_warn("%s (pid %u) has exited", process_name(&vm->process), vm->process.pid);
+		log_line(vms->named ? LOG_WARNING : LOG_INFO, "%s (pid %u) has exited",
+			 process_name(&vm->process), vm->process.pid);
 	}
 }
 

@@ -18,6 +18,9 @@ struct image {
 struct vm {
 	struct process process;
 	bool gone;
+	bool hooked;
+	bool counts_requests;
+	uint64_t code; /* an address in its executable */
 	vec(struct image) images;
 };
 
@@ -26,12 +29,18 @@ struct vms {
 	map(struct vm) by_pid;
 	struct objects objects;
 	uint64_t round;
+	bool named;
 };
 
 int vms_add(struct vms *vms, const struct process *process);
+/* Adds a VM that was seen to run guest code. If it has already gone, @comm names it. */
+int vms_discover(struct vms *vms, uint32_t pid, const char *comm);
 /* Notices the processes that have ended. Call it after each drain. */
 void vms_refresh(struct vms *vms);
 void vms_free(struct vms *vms);
+
+/* Its executable, or NULL. */
+struct object *vm_program(const struct vm *vm);
 
 struct vm *vms_find(const struct vms *vms, uint32_t pid);
 bool vms_all_gone(const struct vms *vms);

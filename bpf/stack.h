@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Taking stacks. This needs the program's own context, so it is inlined into each. */
+#ifndef NETTRACE_STACK_H
+#define NETTRACE_STACK_H
+
+#include "common.h"
+
+/* stack.bpf.c */
+int stack_from_task(__u32 slot, __u64 ip);
+
+static __always_inline void stack_set_size(struct nt_stack *stack, long bytes)
+{
+	stack->depth = bytes > 0 ? bytes / sizeof(stack->ips[0]) : 0;
+	stack->flags = !stack->depth || stack->depth >= config.max_frames ? NT_STACK_TRUNCATED : 0;
+	stack->code_pages = 0;
+	stack->image = 0;
+}
+
+/* @ip is where a sample stopped the kernel, or 0 in a hook. */
+static __always_inline void take_kernel_stack(void *ctx, __u32 slot, struct nt_stack *stack,
+					      __u64 ip)
+{
+	stack_set_size(stack, bpf_get_stack(ctx, stack->ips, sizeof(stack->ips), 0));
+	if (!stack->depth)
+		stack_from_task(slot, ip);
+}
+
+/* Only a traced process gets one, since only its mappings are known. */
+static __always_inline void store_user_stack(void *ctx, __u32 slot, struct scratch *scratch)
+{
+	struct nt_stack *stack = &scratch->stack;
+	struct mm_struct *mm;
+
+	if (!scratch->key.vm || scratch->key.flags & NT_KEY_WORKER)
+		return;
+	stack_set_size(stack, bpf_get_stack(ctx, stack->ips, sizeof(stack->ips), BPF_F_USER_STACK));
+	mm = BPF_CORE_READ(current_task(), mm);
+	stack->code_pages = BPF_CORE_READ(mm, exec_vm);
+	stack->image = BPF_CORE_READ(mm, start_stack) ^ BPF_CORE_READ(mm, end_code);
+	stack_store(slot);
+	scratch->key.user_stack = scratch->hash;
+}
+
+#endif

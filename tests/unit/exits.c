@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "capture/exit_format.h"
+#include "profile/vm.h"
+#include "profiles.h"
+
+/* Shaped like the kernel's format files, with a few of their reasons. */
+static const char x86[] =
+	"name: kvm_exit\nID: 1601\nformat:\n"
+	"\tfield:unsigned int exit_reason;\toffset:8;\tsize:4;\tsigned:0;\n"
+	"\tfield:unsigned long guest_rip;\toffset:16;\tsize:8;\tsigned:0;\n"
+	"\tfield:u32 isa;\toffset:24;\tsize:4;\tsigned:0;\n"
+	"\tfield:unsigned int vcpu_id;\toffset:56;\tsize:4;\tsigned:0;\n\n"
+	"print fmt: \"vcpu %u reason %s%s%s\", REC->vcpu_id, (REC->isa == 1) ? "
+	"__print_symbolic(REC->exit_reason & 0xffff, { 0, \"EXCEPTION_NMI\" }, { 12, \"HLT\" }, "
+	"{ 33, \"INVALID_STATE\" }, { 49, \"EPT_MISCONFIG\" }) : "
+	"__print_symbolic_u64(REC->exit_reason, { 0x000, \"read_cr0\" }, "
+	"{ 0x040 + 1, \"DB excp\" }, { 0x078, \"hlt\" }, { 0x400, \"npf\" }, "
+	"{ -1ull, \"invalid_guest_state\" }), "
+	"__print_flags(REC->exit_reason & ~0xffff, \" \", { 0x80000000, \"FAILED_VMENTRY\" })\n";
+
+static const char arm64[] =
+	"name: kvm_exit\nID: 70\nformat:\n"
+	"\tfield:int ret;\toffset:8;\tsize:4;\tsigned:1;\n"
+	"\tfield:unsigned int esr_ec;\toffset:12;\tsize:4;\tsigned:0;\n\n"
+	"print fmt: \"%s: HSR_EC: 0x%04x (%s)\", "
+	"__print_symbolic(REC->ret, {0, \"IRQ\" }, {1, \"SERROR\" }, {2, \"TRAP\" }), REC->esr_ec, "
+	"__print_symbolic(REC->esr_ec, { (0x00), \"UNKNOWN\" }, { (0x01), \"WFx\" }, "
+	"{ ((((0x24UL)))), \"DABT_LOW\" })\n";
+
+static void assert_reason(const char *text, uint32_t kind, uint32_t reason, const char *expected)
+{
+	struct exit_format format;
+	char name[EXIT_NAME_SIZE];
+
+	assert_int_equal(exit_format_parse(text, &format), 0);
+	exit_format_name(&format, NT_EXIT(kind, reason), name);
+	assert_string_equal(name, expected);
+	exit_format_free(&format);
+}
+
+TEST(intel_reasons_are_named_without_their_flags)
+{
+	assert_reason(x86, 1, 0, "EXCEPTION_NMI");
+	assert_reason(x86, 1, 12, "HLT");
+	assert_reason(x86, 1, 49, "EPT_MISCONFIG");
+	assert_reason(x86, 1, 0x80000021, "INVALID_STATE");
+	assert_reason(x86, 1, 0x78, "0x78");
+}
+
+TEST(amd_reasons_are_named_from_their_own_table)
+{
+	assert_reason(x86, 2, 0, "read_cr0");
+	assert_reason(x86, 2, 0x41, "DB excp");
+	assert_reason(x86, 2, 0x400, "npf");
+	assert_reason(x86, 2, 0xffffffff, "invalid_guest_state");
+	assert_reason(x86, 2, 12, "0xc");
+}
+
+TEST(arm64_traps_are_named_by_class_and_the_rest_by_kind)
+{
+	assert_reason(arm64, 0, 0, "IRQ");
+	assert_reason(arm64, 2, 0, "UNKNOWN");
+	assert_reason(arm64, 2, 1, "WFx");
+	assert_reason(arm64, 2, 0x24, "DABT_LOW");
+}
+
+TEST(fields_are_found_by_name)
+{
+	struct exit_format format;
+
+	assert_int_equal(exit_format_parse(x86, &format), 0);
+	assert_memory_equal(&format.layout, (&(struct nt_exit_layout){ 24, 8, 56 }),
+			    sizeof(format.layout));
+	exit_format_free(&format);
+	assert_int_equal(exit_format_parse(arm64, &format), 0);
+	assert_memory_equal(&format.layout, (&(struct nt_exit_layout){ 8, 12, 0 }),
+			    sizeof(format.layout));
+	exit_format_free(&format);
+	assert_int_equal(exit_format_parse("name: kvm_exit\n", &format), -EINVAL);
+}
+
+static void add(struct profile *profile, struct series *series, const char *stack, uint32_t tid,
+		uint64_t value)
+{
+	struct sample sample = sample_of(profile, stack);
+
+	sample.labels[LABEL_PID] = 10;
+	sample.labels[LABEL_TID] = tid;
+	series_add(series, &sample, value);
+}
+
+TEST(exit_time_is_kept_by_reason_and_vcpu_with_halt_polling_apart)
+{
+	struct profile *profile = profile_new();
+	struct profile_vm vm = { .root = sample_of(profile, "vm").root, .pid = 10 };
+	struct series *cpu = &profile->series[MEASURE_CPU];
+	struct exit_totals totals;
+
+	add(profile, &profile->exits, "vm|[exit:hlt]", 11, 100);
+	add(profile, &profile->exits, "vm|[exit:io]", 11, 70);
+	add(profile, &profile->exits, "vm|[exit:io]", 12, 80);
+	add(profile, cpu, "vm|[guest]", 11, 1000);
+	add(profile, cpu, "vm|[exit:io]|emulate", 12, 1);
+	add(profile, cpu, "vm|[exit:hlt]|kvm_vcpu_halt|ktime_get", 11, 2);
+	add(profile, cpu, "vm|[exit:hlt]|kvm_vcpu_halt|kvm_vcpu_block", 11, 4);
+	add(profile, cpu, "vm|[exit:hlt]|kvm_vcpu_block|schedule", 11, 8);
+
+	assert_int_equal(vm_exits(profile, &vm, ALL_THREADS, &totals), 0);
+	assert_string_equal(profile_frame_name(profile, totals.reasons.at[0].frame), "[exit:io]");
+	assert_int_equal(totals.reasons.at[0].count, 150);
+	assert_int_equal(totals.reasons.at[1].polling, 2);
+	assert_int_equal(totals.reasons.at[1].handling, 12);
+	vec_free(&totals.reasons);
+
+	assert_int_equal(vm_exits(profile, &vm, 12, &totals), 0);
+	assert_int_equal(totals.sum.count, 80);
+	assert_int_equal(totals.sum.handling, 1);
+	vec_free(&totals.reasons);
+	profile_free(profile);
+}
+
+RUN(CASE(intel_reasons_are_named_without_their_flags),
+    CASE(amd_reasons_are_named_from_their_own_table),
+    CASE(arm64_traps_are_named_by_class_and_the_rest_by_kind), CASE(fields_are_found_by_name),
+    CASE(exit_time_is_kept_by_reason_and_vcpu_with_halt_polling_apart))

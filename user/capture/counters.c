@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "capture/counters.h"
+
+#include <bpf/bpf.h>
+#include <string.h>
+
+#include "capture/skeleton.h"
+#include "util/vec.h"
+
+struct copy {
+	struct nettrace_bpf *skeleton;
+	struct bpf_program *program;
+	enum nt_site site;
+	enum mechanism mechanism;
+};
+
+struct attachment {
+	struct bpf_link *link;
+	enum nt_site site;
+	uint32_t pid;
+};
+
+struct counters {
+	struct nettrace_bpf *main;
+	vec(struct copy) copies;
+	vec(struct attachment) attachments;
+};
+
+static const struct {
+	const char *name;
+	const char *program;
+} mechanisms[MECHANISMS] = {
+	[BY_FENTRY] = { "fentry", "nt_fentry" },
+	[BY_KPROBE] = { "kprobe", "nt_kprobe" },
+	[BY_FEXIT] = { "fexit", "nt_fexit" },
+	[BY_KRETPROBE] = { "kretprobe", "nt_kretprobe" },
+	[BY_TRACEPOINT] = { "tracepoint", "nt_tracepoint" },
+	[BY_UPROBE] = { "uprobe", "nt_uprobe" },
+};
+
+const char *mechanism_name(enum mechanism mechanism)
+{
+	return mechanisms[mechanism].name;
+}
+
+int counters_open(struct nettrace_bpf *main, struct counters **out)
+{
+	*out = calloc(1, sizeof(**out));
+	if (!*out)
+		return -ENOMEM;
+	(*out)->main = main;
+	return 0;
+}
+
+void counters_free(struct counters *counters)
+{
+	if (!counters)
+		return;
+	vec_for_each(attachment, &counters->attachments)
+		bpf_link__destroy(attachment->link);
+	vec_for_each(copy, &counters->copies)
+		nettrace_bpf__destroy(copy->skeleton);
+	vec_free(&counters->attachments);
+	vec_free(&counters->copies);
+	free(counters);
+}
+
+static int share_maps(struct bpf_object *object, const struct bpf_object *main)
+{
+	struct bpf_map *map;
+	int err = 0;
+
+	bpf_object__for_each_map(map, object) {
+		if (!err && !bpf_map__is_internal(map))
+			err = bpf_map__reuse_fd(
+				map, bpf_object__find_map_fd_by_name(main, bpf_map__name(map)));
+	}
+	return err;
+}
+
+/* fentry and fexit are bound to their function when they are loaded. */
+static bool is_bound(enum mechanism mechanism)
+{
+	return mechanism == BY_FENTRY || mechanism == BY_FEXIT;
+}
+
+static int load_copy(const struct counters *counters, const struct counter *counter,
+		     struct copy *copy)
+{
+	struct nettrace_bpf *skeleton = nettrace_bpf__open();
+	struct bpf_program *program;
+	int err;
+
+	if (!skeleton)
+		return -ENOMEM;
+	*copy = (struct copy){ skeleton, NULL, counter->site, counter->mechanism };
+	copy->program = bpf_object__find_program_by_name(skeleton->obj,
+							 mechanisms[counter->mechanism].program);
+	bpf_object__for_each_program(program, skeleton->obj)
+		bpf_program__set_autoload(program, program == copy->program);
+	skeleton->rodata->config = counters->main->rodata->config;
+	skeleton->rodata->site = counter->site;
+
+	err = share_maps(skeleton->obj, counters->main->obj);
+	if (!err && is_bound(counter->mechanism))
+		err = bpf_program__set_attach_target(copy->program, 0, counter->name);
+	if (!err)
+		err = nettrace_bpf__load(skeleton);
+	if (err)
+		nettrace_bpf__destroy(skeleton);
+	return err;
+}
+
+static int find_program(struct counters *counters, const struct counter *counter,
+			struct bpf_program **program)
+{
+	struct copy loaded;
+	int err;
+
+	vec_for_each(copy, &counters->copies) {
+		if (copy->site == counter->site && copy->mechanism == counter->mechanism &&
+		    !is_bound(copy->mechanism)) {
+			*program = copy->program;
+			return 0;
+		}
+	}
+	err = load_copy(counters, counter, &loaded);
+	if (err)
+		return err;
+	*program = loaded.program;
+	err = vec_add(&counters->copies, loaded);
+	if (err)
+		nettrace_bpf__destroy(loaded.skeleton);
+	return err;
+}
+
+static struct bpf_link *link_program(struct bpf_program *program, const struct counter *counter)
+{
+	switch (counter->mechanism) {
+	case BY_KPROBE:
+	case BY_KRETPROBE:
+		return bpf_program__attach_kprobe(program, counter->mechanism == BY_KRETPROBE,
+						  counter->name);
+	case BY_TRACEPOINT:
+		return bpf_program__attach_raw_tracepoint(program, counter->name);
+	case BY_UPROBE:
+		/* Never a return probe: on some kernels that kills a process under seccomp. */
+		return bpf_program__attach_uprobe(program, false, counter->pid, counter->name,
+						  counter->offset);
+	default:
+		return bpf_program__attach_trace(program);
+	}
+}
+
+int counters_attach(struct counters *counters, const struct counter *counter)
+{
+	struct attachment attachment = { .site = counter->site, .pid = counter->pid };
+	struct bpf_program *program = NULL;
+	int err = find_program(counters, counter, &program);
+
+	if (err)
+		return err;
+	attachment.link = link_program(program, counter);
+	if (!attachment.link)
+		return errno ? -errno : -EINVAL;
+	err = vec_add(&counters->attachments, attachment);
+	if (err)
+		bpf_link__destroy(attachment.link);
+	return err;
+}
+
+static void detach(struct counters *counters, enum nt_site site, uint32_t pid)
+{
+	size_t kept = 0;
+
+	vec_for_each(attachment, &counters->attachments) {
+		if (attachment->pid == pid && (pid || attachment->site == site))
+			bpf_link__destroy(attachment->link);
+		else
+			counters->attachments.at[kept++] = *attachment;
+	}
+	counters->attachments.count = kept;
+}
+
+void counters_detach_site(struct counters *counters, enum nt_site site)
+{
+	detach(counters, site, 0);
+}
+
+void counters_detach_process(struct counters *counters, uint32_t pid)
+{
+	detach(counters, NT_SITE_NONE, pid);
+}
+
+void counters_add_misses(const struct counters *counters, struct nt_stats *stats)
+{
+	vec_for_each(copy, &counters->copies) {
+		struct bpf_prog_info info = {};
+		uint32_t size = sizeof(info);
+
+		if (!bpf_obj_get_info_by_fd(bpf_program__fd(copy->program), &info, &size))
+			stats->count[NT_SITE_MEASURE(copy->site)][NT_STAT_NESTED] +=
+				info.recursion_misses;
+	}
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The hooks that count calls. Each is loaded on its own, sharing the main object's maps, so that
+ * one that the kernel refuses costs nothing else, and one in a module can be added later.
+ */
+#ifndef NETTRACE_CAPTURE_COUNTERS_H
+#define NETTRACE_CAPTURE_COUNTERS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "bpf/abi.h"
+
+enum mechanism {
+	BY_FENTRY,
+	BY_KPROBE,
+	BY_FEXIT,
+	BY_KRETPROBE,
+	BY_TRACEPOINT,
+	BY_UPROBE,
+	MECHANISMS,
+};
+
+struct counter {
+	enum nt_site site;
+	enum mechanism mechanism;
+	const char *name; /* a kernel function, a tracepoint, or for a uprobe a file */
+	uint32_t pid;	  /* for a uprobe */
+	uint64_t offset;
+};
+
+struct nettrace_bpf;
+struct counters;
+
+const char *mechanism_name(enum mechanism mechanism);
+
+int counters_open(struct nettrace_bpf *main, struct counters **out);
+void counters_free(struct counters *counters);
+
+/* Silent if it fails. */
+int counters_attach(struct counters *counters, const struct counter *counter);
+/* Detaches the counters of @site that are in the kernel. */
+void counters_detach_site(struct counters *counters, enum nt_site site);
+void counters_detach_process(struct counters *counters, uint32_t pid);
+
+/* Adds the calls that the kernel kept from the hooks because they were nested. */
+void counters_add_misses(const struct counters *counters, struct nt_stats *stats);
+
+#endif

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "capture/exits.h"
+
+#include <bpf/bpf.h>
+#include <unistd.h>
+
+#include "capture/skeleton.h"
+#include "capture/tracefs.h"
+#include "util/intern.h"
+
+struct exits {
+	struct nettrace_bpf *skeleton;
+	struct bpf_link *link;
+	struct exit_format format;
+	map(struct nt_vcpu) last; /* as at the last drain, by the kernel's tid */
+};
+
+int exits_open(struct nettrace_bpf *skeleton, struct exits **out)
+{
+	*out = calloc(1, sizeof(**out));
+	if (!*out)
+		return -ENOMEM;
+	(*out)->skeleton = skeleton;
+	return 0;
+}
+
+void exits_free(struct exits *exits)
+{
+	if (!exits)
+		return;
+	bpf_link__destroy(exits->link);
+	exit_format_free(&exits->format);
+	map_free(&exits->last);
+	free(exits);
+}
+
+static int attach(struct exits *exits, const char *format)
+{
+	int fd = tracefs_open_event(format), err;
+
+	if (fd < 0)
+		return fd;
+	exits->skeleton->bss->exit_layout = exits->format.layout;
+	exits->link = bpf_program__attach_perf_event(exits->skeleton->progs.nt_exit, fd);
+	err = exits->link ? 0 : -errno;
+	if (err)
+		close(fd);
+	return err;
+}
+
+int exits_attach(struct exits *exits)
+{
+	char *format;
+	int err = tracefs_format("kvm/kvm_exit", &format);
+
+	exit_format_free(&exits->format);
+	if (!err)
+		err = exit_format_parse(format, &exits->format);
+	if (!err)
+		err = attach(exits, format);
+	free(format);
+	return err;
+}
+
+bool exits_attached(const struct exits *exits)
+{
+	return exits->link;
+}
+
+static int drain_vcpu(struct exits *exits, uint32_t thread, const struct nt_vcpu *vcpu,
+		      exits_visitor visit, void *arg)
+{
+	struct nt_vcpu *last = map_put(&exits->last, &thread, sizeof(thread));
+	char reason[EXIT_NAME_SIZE];
+	int err = 0;
+
+	if (!last)
+		return -ENOMEM;
+	for (size_t i = 0; !err && i < NT_EXIT_SLOTS; i++) {
+		struct exit_count count = { vcpu, reason,
+					    vcpu->counts[i].count - last->counts[i].count };
+
+		if (count.count) {
+			exits_name(exits, vcpu->counts[i].exit, reason);
+			err = visit(&count, arg);
+		}
+	}
+	*last = *vcpu;
+	return err;
+}
+
+int exits_drain(struct exits *exits, exits_visitor visit, void *arg)
+{
+	int fd = bpf_map__fd(exits->skeleton->maps.nt_vcpus), err = 0;
+	uint32_t thread, *previous = NULL;
+	struct nt_vcpu vcpu;
+
+	for (; !err && !bpf_map_get_next_key(fd, previous, &thread); previous = &thread) {
+		if (!bpf_map_lookup_elem(fd, &thread, &vcpu) && vcpu.vm)
+			err = drain_vcpu(exits, thread, &vcpu, visit, arg);
+	}
+	return err;
+}
+
+void exits_forget(struct exits *exits, uint32_t vm)
+{
+	vec_for_each(last, &exits->last.values) {
+		if (last->vm != vm)
+			continue;
+		bpf_map_delete_elem(bpf_map__fd(exits->skeleton->maps.nt_vcpus),
+				    map_key(&exits->last, last));
+		*last = (struct nt_vcpu){};
+	}
+}
+
+void exits_name(const struct exits *exits, uint32_t exit, char name[EXIT_NAME_SIZE])
+{
+	exit_format_name(&exits->format, exit, name);
+}

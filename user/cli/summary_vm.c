@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The part of the summary that is about VMs. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/summary.h"
+#include "profile/vm.h"
+#include "util/clock.h"
+#include "util/log.h"
+#include "util/text.h"
+
+#define TOP_REASONS 5
+
+/* Time where the samples are of the clock, and else their own unit. */
+static void append_cost(const struct profile *profile, uint64_t value, char *text, size_t size)
+{
+	const struct series *cpu = &profile->series[MEASURE_CPU];
+
+	if (cpu->period_ns == UNMEASURED)
+		text_append(text, size, "%" PRIu64 " %s", value, cpu->event);
+	else
+		text_append(text, size, "%.0f ms", (double)value * cpu->period_ns / NS_PER_MS);
+}
+
+static int log_exits(const struct profile *profile, const struct profile_vm *vm, uint32_t tid,
+		     const char *who)
+{
+	size_t limit = log_is_shown(LOG_DEBUG) ? SIZE_MAX : TOP_REASONS;
+	char text[3072] = "", reason[64];
+	struct exit_totals totals;
+	int err = vm_exits(profile, vm, tid, &totals);
+
+	for (size_t i = 0; i < totals.reasons.count && i < limit; i++) {
+		const struct exit_total *row = &totals.reasons.at[i];
+
+		exit_reason(profile, row->frame, reason, sizeof(reason));
+		text_append(text, sizeof(text), "%s%s %" PRIu64 " (", i ? ", " : "", reason,
+			    row->count);
+		append_cost(profile, row->handling, text, sizeof(text));
+		text_append(text, sizeof(text), ")");
+	}
+	if (totals.reasons.count > limit)
+		text_append(text, sizeof(text), ", and %zu more with -v",
+			    totals.reasons.count - limit);
+	text_append(text, sizeof(text), "; halt polling ");
+	append_cost(profile, totals.sum.polling, text, sizeof(text));
+	if (!err && totals.sum.count)
+		log_line(tid == ALL_THREADS ? LOG_INFO : LOG_DEBUG, "%s: %" PRIu64 " exits: %s",
+			 who, totals.sum.count, text);
+	vec_free(&totals.reasons);
+	return err;
+}
+
+static int log_all_exits(const struct profile *profile, const struct profile_vm *vm,
+			 const char *who)
+{
+	int err = log_exits(profile, vm, ALL_THREADS, who);
+	char vcpu_name[512];
+
+	vec_for_each(vcpu, &profile->vcpus) {
+		if (err || vcpu->pid != vm->pid || !log_is_shown(LOG_DEBUG))
+			continue;
+		snprintf(vcpu_name, sizeof(vcpu_name), "%s vCPU thread %u", who, vcpu->tid);
+		err = log_exits(profile, vm, vcpu->tid, vcpu_name);
+	}
+	return err;
+}
+
+static void log_requests(const struct profile *profile, const struct profile_vm *vm,
+			 const char *who)
+{
+	char text[256] = "";
+
+	for (size_t i = 0; i < REQUEST_KINDS; i++) {
+		if (vm->counted[i])
+			text_append(text, sizeof(text), "%s%" PRIu64 " %s", *text ? ", " : "",
+				    vm_total(profile, vm, MEASURE_REQUESTS, request_kinds[i].frame),
+				    request_kinds[i].meaning);
+	}
+	if (*text)
+		log_info("%s: %s", who, text);
+}
+
+int summary_log_vms(const struct profile *profile, enum measure measure, bool is_empty)
+{
+	const char *unit = profile->series[measure].unit;
+	char who[320], time[32];
+	int err = 0;
+
+	clock_describe(profile->duration_ns, time, sizeof(time));
+	for (size_t i = 0; !err && i < profile->vms.count; i++) {
+		const struct profile_vm *vm = &profile->vms.at[i];
+		uint64_t total = vm_total(profile, vm, measure, NULL);
+
+		snprintf(who, sizeof(who), "%s (pid %u)", profile_frame_name(profile, vm->root),
+			 vm->pid);
+		if (!total)
+			log_line(is_empty ? LOG_WARNING : LOG_INFO, "%s was idle: no %s in %s", who,
+				 unit, time);
+		else if (measure != MEASURE_REQUESTS)
+			log_info("%s: %" PRIu64 " %s", who, total, unit);
+		if (profile->series[MEASURE_REQUESTS].present)
+			log_requests(profile, vm, who);
+		if (profile->series[MEASURE_CPU].present)
+			err = log_all_exits(profile, vm, who);
+	}
+	return err;
+}

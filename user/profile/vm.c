@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "profile/vm.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "util/text.h"
+
+static bool belongs(const struct sample *sample, const struct profile_vm *vm, uint32_t tid)
+{
+	return sample->root == vm->root && sample->labels[LABEL_PID] == vm->pid &&
+	       (tid == ALL_THREADS || sample->labels[LABEL_TID] == tid);
+}
+
+uint64_t vm_total(const struct profile *profile, const struct profile_vm *vm, enum measure measure,
+		  const char *leaf)
+{
+	const struct series *series = &profile->series[measure];
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < series_count(series); i++) {
+		const struct sample *sample = series_sample(series, i);
+		const uint32_t *frames;
+		size_t depth;
+
+		if (!belongs(sample, vm, ALL_THREADS))
+			continue;
+		frames = profile_stack_frames(profile, sample->stack, &depth);
+		if (!leaf || (depth && profile_is_marker(profile, frames[depth - 1], leaf)))
+			total += series_value(series, i);
+	}
+	return total;
+}
+
+/*
+ * From 5.17, kvm_vcpu_halt() polls and then calls kvm_vcpu_block() to sleep. Before that,
+ * kvm_vcpu_block() did both.
+ */
+bool stack_is_halt_polling(const struct profile *profile, uint32_t stack)
+{
+	size_t depth, halts = 0;
+	const uint32_t *frames = profile_stack_frames(profile, stack, &depth);
+
+	for (size_t i = 0; i < depth; i++) {
+		const char *name = profile_frame_name(profile, frames[i]);
+
+		if (halts && !strcmp(name, "schedule"))
+			return false;
+		halts += text_in_list(name, "kvm_vcpu_halt kvm_vcpu_block");
+	}
+	return halts == 1;
+}
+
+/* The row of the exit that @stack starts with. NULL if there is none, or no memory. */
+static struct exit_total *row_of(const struct profile *profile, uint32_t stack,
+				 struct exit_totals *totals, int *err)
+{
+	size_t depth;
+	const uint32_t *frames = profile_stack_frames(profile, stack, &depth);
+
+	if (!depth || profile_frame_kind(profile, *frames) != FRAME_MARKER ||
+	    !text_starts(profile_frame_name(profile, *frames), EXIT_PREFIX))
+		return NULL;
+	vec_for_each(row, &totals->reasons) {
+		if (row->frame == *frames)
+			return row;
+	}
+	*err = vec_add(&totals->reasons, (struct exit_total){ .frame = *frames });
+	return *err ? NULL : &totals->reasons.at[totals->reasons.count - 1];
+}
+
+static int add_series(const struct profile *profile, const struct series *series,
+		      const struct profile_vm *vm, uint32_t tid, struct exit_totals *totals)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < series_count(series); i++) {
+		const struct sample *sample = series_sample(series, i);
+		struct exit_total *row = belongs(sample, vm, tid)
+						 ? row_of(profile, sample->stack, totals, &err)
+						 : NULL;
+
+		if (!row)
+			continue;
+		if (series == &profile->exits)
+			row->count += series_value(series, i);
+		else if (stack_is_halt_polling(profile, sample->stack))
+			row->polling += series_value(series, i);
+		else
+			row->handling += series_value(series, i);
+	}
+	return err;
+}
+
+static int by_count(const void *a, const void *b)
+{
+	const struct exit_total *left = a, *right = b;
+
+	return left->count != right->count ? COMPARE(right->count, left->count)
+					   : COMPARE(right->handling, left->handling);
+}
+
+int vm_exits(const struct profile *profile, const struct profile_vm *vm, uint32_t tid,
+	     struct exit_totals *totals)
+{
+	int err;
+
+	*totals = (struct exit_totals){};
+	err = add_series(profile, &profile->exits, vm, tid, totals);
+	if (!err)
+		err = add_series(profile, &profile->series[MEASURE_CPU], vm, tid, totals);
+	vec_sort(&totals->reasons, by_count);
+	vec_for_each(row, &totals->reasons) {
+		totals->sum.count += row->count;
+		totals->sum.handling += row->handling;
+		totals->sum.polling += row->polling;
+	}
+	return err;
+}
+
+void exit_reason(const struct profile *profile, uint32_t frame, char *reason, size_t size)
+{
+	const char *name = profile_frame_name(profile, frame) + strlen(EXIT_PREFIX);
+
+	snprintf(reason, size, "%.*s", (int)strcspn(name, "]"), name);
+}

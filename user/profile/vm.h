@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The totals of one VM, worked out from a profile's series. */
+#ifndef NETTRACE_PROFILE_VM_H
+#define NETTRACE_PROFILE_VM_H
+
+#include "profile/profile.h"
+
+#define EXIT_PREFIX "[exit:"
+
+/* For every vCPU of a VM together. */
+#define ALL_THREADS NO_LABEL
+
+struct exit_total {
+	uint32_t frame; /* "[exit:REASON]" */
+	uint64_t count;
+	uint64_t handling; /* in the cpu measure's unit, without the polling */
+	uint64_t polling;  /* waiting out a halt on the CPU */
+};
+
+struct exit_totals {
+	vec(struct exit_total) reasons; /* the most frequent first */
+	struct exit_total sum;
+};
+
+/* The sum of @measure over a VM: all of it, or with @leaf the stacks that end in that marker. */
+uint64_t vm_total(const struct profile *profile, const struct profile_vm *vm, enum measure measure,
+		  const char *leaf);
+
+int vm_exits(const struct profile *profile, const struct profile_vm *vm, uint32_t tid,
+	     struct exit_totals *totals);
+
+/* Copies the REASON out of an exit's frame. */
+void exit_reason(const struct profile *profile, uint32_t frame, char *reason, size_t size);
+
+bool stack_is_halt_polling(const struct profile *profile, uint32_t stack);
+
+#endif

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Starts a period's profile, and completes it with all that is not a stack. */
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "tracer/state.h"
+#include "util/text.h"
+
+int period_begin(struct tracer *tracer)
+{
+	const struct tracer_options *options = tracer->options;
+	const struct event *event = options->sampler.event;
+	struct profile *profile = profile_new();
+	struct series *cpu;
+	struct utsname host;
+
+	tracer->account.profile = profile;
+	if (!profile)
+		return -ENOMEM;
+	uname(&host);
+	text_copy(profile->host.name, sizeof(profile->host.name), host.nodename);
+	text_copy(profile->host.kernel, sizeof(profile->host.kernel), host.release);
+	text_copy(profile->host.arch, sizeof(profile->host.arch), host.machine);
+	profile->host.cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	profile->start = time(NULL);
+	profile->named_interfaces = options->ifaces.names.count;
+	profile->all_vms = options->virtio && !options->processes.count;
+	if (options->cpu_list)
+		text_copy(profile->cpu_filter, sizeof(profile->cpu_filter), options->cpu_list);
+
+	for (size_t i = 0; i < MEASURES; i++) {
+		struct series *series = &profile->series[i];
+
+		series->present = options->measures[i];
+		series->period_ns = UNMEASURED;
+		text_copy(series->unit, sizeof(series->unit), measure_types[i].unit);
+	}
+	cpu = &profile->series[MEASURE_CPU];
+	text_copy(cpu->event, sizeof(cpu->event), event->name);
+	if (event_is_clock(event))
+		cpu->period_ns = sampler_period_ns(&options->sampler);
+	else
+		text_copy(cpu->unit, sizeof(cpu->unit), "events");
+	if (tracer->ifaces)
+		ifaces_restart(tracer->ifaces);
+	return 0;
+}
+
+static int note_interfaces(const struct tracer *tracer, struct profile *profile)
+{
+	for (size_t i = 0; tracer->ifaces && i < ifaces_count(tracer->ifaces); i++) {
+		const struct iface *iface = ifaces_at(tracer->ifaces, i);
+		int root = profile_frame(profile, iface->root, FRAME_INTERFACE);
+		struct profile_interface *entry =
+			root < 0 ? NULL : map_put(&profile->interfaces, &root, sizeof(root));
+
+		if (!entry)
+			return -ENOMEM;
+		if (!iface->counted || entry->packets == UNMEASURED)
+			entry->packets = UNMEASURED;
+		else
+			entry->packets += iface->received;
+		entry->partial |= iface->partial;
+		if (iface->is_tap)
+			entry->to_reader += iface->sent;
+	}
+	return 0;
+}
+
+static int note_vms(const struct tracer *tracer, struct profile *profile)
+{
+	const char *const *hooked = tracer->hooks.mechanisms;
+
+	vec_for_each(vm, &tracer->vms.by_pid.values) {
+		int root = profile_frame(profile, process_name(&vm->process), FRAME_VM);
+		struct profile_vm entry = { .root = root, .pid = vm->process.pid };
+
+		entry.counted[REQUESTS_VMM] = vm->counts_requests;
+		entry.counted[REQUESTS_VHOST] = hooked[NT_SITE_VHOST_REQUESTS];
+		entry.counted[REQUESTS_KICKS] = hooked[NT_SITE_KICK];
+		entry.counted[REQUESTS_INTERRUPTS] = hooked[NT_SITE_INTERRUPT];
+		if (root < 0 || vec_add(&profile->vms, entry))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int note_losses(struct tracer *tracer, struct profile *profile)
+{
+	struct nt_stats stats;
+	uint64_t missed;
+	int err = capture_stats(tracer->capture, &stats, &missed);
+
+	for (size_t measure = 0; !err && measure < MEASURES; measure++) {
+		uint64_t *reported = tracer->losses[measure];
+		const uint64_t totals[LOSSES] = {
+			[LOSS_MAP_FULL] = stats.count[measure][NT_STAT_MAP_FULL],
+			[LOSS_PARK_FULL] = stats.count[measure][NT_STAT_PARK_FULL],
+			[LOSS_UNTOLD] = stats.count[measure][NT_STAT_UNTOLD],
+			[LOSS_NESTED] = stats.count[measure][NT_STAT_NESTED],
+			[LOSS_EXITS] = stats.count[measure][NT_STAT_EXIT_LOST],
+			[LOSS_MISSED] = measure == MEASURE_CPU ? missed : 0,
+		};
+
+		for (size_t loss = 0; loss < LOSSES; loss++) {
+			if (totals[loss] <= reported[loss])
+				continue;
+			profile->series[measure].losses[loss] += totals[loss] - reported[loss];
+			reported[loss] = totals[loss];
+		}
+	}
+	return err;
+}
+
+int period_end(struct tracer *tracer, uint64_t end)
+{
+	struct profile *profile = tracer->account.profile;
+	int err = note_losses(tracer, profile);
+
+	if (!err)
+		err = note_interfaces(tracer, profile);
+	if (!err)
+		err = note_vms(tracer, profile);
+	if (!err)
+		err = roles_apply(&tracer->account.roles, profile);
+	profile->exits.present = exits_attached(capture_exits(tracer->capture));
+	profile->duration_ns = end - tracer->period_start;
+	tracer->period_start = end;
+	return err;
+}

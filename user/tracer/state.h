@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The inside of a tracer, for the files of this folder. */
+#ifndef NETTRACE_TRACER_STATE_H
+#define NETTRACE_TRACER_STATE_H
+
+#include "tracer/account.h"
+#include "tracer/hooks.h"
+#include "tracer/tracer.h"
+
+struct tracer {
+	const struct tracer_options *options;
+	struct capture *capture;
+	struct kernel kernel;
+	struct ifaces *ifaces;
+	struct vms vms;
+	struct hooks hooks;
+	unsigned int hooked_generation; /* of the kernel's symbols */
+	struct account account;
+	uint64_t period_start, stopped_at, next_drain, next_refresh;
+	uint64_t losses[MEASURES][LOSSES]; /* that earlier profiles have reported */
+};
+
+/* period.c */
+int period_begin(struct tracer *tracer);
+int period_end(struct tracer *tracer, uint64_t end);
+
+#endif
