@@ -8,7 +8,7 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
 CFLAGS ?= -O2 -g
 
 VERSION := 0.1.0
-LIBRARIES := libbpf libdw libelf libmnl zlib
+LIBRARIES := libbpf libdw libelf liblzma libmnl zlib
 MACHINE := $(shell $(CC) -dumpmachine)
 ARCH := $(if $(filter aarch64%,$(MACHINE)),arm64,x86)
 
@@ -20,7 +20,8 @@ USER_FLAGS := $(C_FLAGS) -DNETTRACE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 BPF_FLAGS := -std=gnu11 -target bpf -O2 -g -D__TARGET_ARCH_$(ARCH) $(WARNINGS) \
 	-Wno-unused-parameter -Ivmlinux $(shell $(PKG_CONFIG) --cflags libbpf)
-LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+# libiberty has the demanglers, and no pkg-config file.
+LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -ldl
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 USER_SOURCES := $(wildcard user/*/*.c)

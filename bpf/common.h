@@ -37,12 +37,23 @@ struct place {
 	bool delivering;
 };
 
+/* The frame that the unwinder has reached. */
+struct walk {
+	__u64 registers[NT_REGISTERS];
+	bool has_all;  /* beyond the leaf, only the stack and frame pointers are known */
+	bool is_exact; /* the instruction pointer is no return address */
+	__u32 row;
+	__u32 probe;
+	struct nt_row found;
+};
+
 struct scratch {
 	struct nt_key key;
 	__u64 value;
 	__u64 hash;
 	__u32 users;
 	struct place place;
+	struct walk walk;
 	struct nt_stack stack;
 };
 
@@ -88,6 +99,7 @@ int park_scratch(__u32 slot, __u32 kind, __u32 tick);
 int thread_process(void);
 int thread_tid(void);
 int thread_follow(__u32 pid);
+int thread_note_code(__u32 vm, __u32 code_pages);
 int thread_vm(void);
 int thread_describe(__u32 slot, __u32 vm);
 

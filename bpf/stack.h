@@ -8,6 +8,9 @@
 /* stack.bpf.c */
 int stack_from_task(__u32 slot, __u64 ip);
 
+/* unwind.bpf.c */
+int unwind_user_stack(__u32 slot);
+
 static __always_inline void stack_set_size(struct nt_stack *stack, long bytes)
 {
 	stack->depth = bytes > 0 ? bytes / sizeof(stack->ips[0]) : 0;
@@ -29,16 +32,27 @@ static __always_inline void take_kernel_stack(void *ctx, __u32 slot, struct nt_s
 static __always_inline void store_user_stack(void *ctx, __u32 slot, struct scratch *scratch)
 {
 	struct nt_stack *stack = &scratch->stack;
+	struct nt_key *key = &scratch->key;
 	struct mm_struct *mm;
 
-	if (!scratch->key.vm || scratch->key.flags & NT_KEY_WORKER)
+	if (!key->vm || key->flags & NT_KEY_WORKER)
 		return;
-	stack_set_size(stack, bpf_get_stack(ctx, stack->ips, sizeof(stack->ips), BPF_F_USER_STACK));
+	/* A thread that is exiting has no memory left. */
 	mm = BPF_CORE_READ(current_task(), mm);
+	if (!mm) {
+		key->flags |= NT_KEY_WORKER;
+		return;
+	}
+	if (!config.unwind)
+		stack_set_size(stack, bpf_get_stack(ctx, stack->ips, sizeof(stack->ips),
+						    BPF_F_USER_STACK));
 	stack->code_pages = BPF_CORE_READ(mm, exec_vm);
 	stack->image = BPF_CORE_READ(mm, start_stack) ^ BPF_CORE_READ(mm, end_code);
+	if (config.unwind)
+		unwind_user_stack(slot);
+	thread_note_code(key->vm, stack->code_pages);
 	stack_store(slot);
-	scratch->key.user_stack = scratch->hash;
+	key->user_stack = scratch->hash;
 }
 
 #endif

@@ -4,12 +4,19 @@
 
 #define MAX_PID_LEVELS 33
 
+/* The traced processes, each with the size that its code last had. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, NT_MAX_VMS);
 	__type(key, __u32);
 	__type(value, __u32);
 } nt_vms SEC(".maps");
+
+/* Carries nothing. It wakes the loader, so that new code is not long without its tables. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 65536); /* a multiple of any page size */
+} nt_doorbell SEC(".maps");
 
 /* A task's number in nettrace's PID namespace, or 0 if it has none there. */
 static __noinline __u32 local_pid(struct task_struct *task)
@@ -74,7 +81,21 @@ __noinline int thread_tid(void)
 
 __noinline int thread_follow(__u32 pid)
 {
-	return bpf_map_update_elem(&nt_vms, &pid, &pid, BPF_NOEXIST);
+	__u32 code_pages = 0;
+
+	bpf_map_update_elem(&nt_vms, &pid, &code_pages, BPF_NOEXIST);
+	return thread_note_code(pid, 1);
+}
+
+__noinline int thread_note_code(__u32 vm, __u32 code_pages)
+{
+	__u32 *last = bpf_map_lookup_elem(&nt_vms, &vm);
+
+	if (last && *last != code_pages) {
+		*last = code_pages;
+		bpf_ringbuf_output(&nt_doorbell, &vm, sizeof(vm), 0);
+	}
+	return 0;
 }
 
 /* The pid of the traced process that this thread works for, or 0. */

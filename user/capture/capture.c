@@ -31,6 +31,8 @@ struct capture {
 	struct drain *drain;
 	struct counters *counters;
 	struct exits *exits;
+	struct tables tables;
+	struct ring_buffer *doorbell;
 	uint32_t entries;
 	uint64_t interval_ns;
 	uint32_t newest_program;
@@ -96,6 +98,7 @@ static void configure(struct capture *capture)
 		.taps = options->taps,
 		.vms = options->vms,
 		.all_vms = options->all_vms,
+		.unwind = options->vms && tables_supported(),
 		.drivers = options->drivers,
 		.calls = options->calls,
 		.weigh_period = !event_is_clock(options->sampler->event),
@@ -148,6 +151,28 @@ static int open_drain(struct capture *capture)
 			  &capture->drain);
 }
 
+static int ignore_ring(void *arg, void *data, size_t size)
+{
+	(void)arg, (void)data, (void)size;
+	return 0;
+}
+
+static int open_parts(struct capture *capture)
+{
+	struct nettrace_bpf *skeleton = capture->skeleton;
+	int err = counters_open(skeleton, &capture->counters);
+
+	capture->tables.code_fd = bpf_map__fd(skeleton->maps.nt_code);
+	capture->tables.bundles_fd = bpf_map__fd(skeleton->maps.nt_bundles);
+	capture->doorbell =
+		ring_buffer__new(bpf_map__fd(skeleton->maps.nt_doorbell), ignore_ring, NULL, NULL);
+	if (!capture->doorbell)
+		return log_error(-errno, "cannot map a ring buffer: %m");
+	if (!err)
+		err = exits_open(skeleton, &capture->exits);
+	return err ? err : open_drain(capture);
+}
+
 int capture_open(const struct capture_options *options, struct capture **out)
 {
 	struct capture *capture = calloc(1, sizeof(*capture));
@@ -163,11 +188,7 @@ int capture_open(const struct capture_options *options, struct capture **out)
 		return err;
 	choose_sizes(capture);
 	err = load(capture);
-	if (!err)
-		err = counters_open(capture->skeleton, &capture->counters);
-	if (!err)
-		err = exits_open(capture->skeleton, &capture->exits);
-	return err ? err : open_drain(capture);
+	return err ? err : open_parts(capture);
 }
 
 int capture_attach(struct capture *capture)
@@ -205,6 +226,7 @@ void capture_free(struct capture *capture)
 	sampler_free(capture->sampler);
 	counters_free(capture->counters);
 	exits_free(capture->exits);
+	ring_buffer__free(capture->doorbell);
 	drain_free(capture->drain);
 	nettrace_bpf__destroy(capture->skeleton);
 	free(capture);
@@ -218,6 +240,16 @@ struct counters *capture_counters(const struct capture *capture)
 struct exits *capture_exits(const struct capture *capture)
 {
 	return capture->exits;
+}
+
+struct tables *capture_tables(struct capture *capture)
+{
+	return capture->skeleton->rodata->config.unwind ? &capture->tables : NULL;
+}
+
+int capture_doorbell(const struct capture *capture)
+{
+	return ring_buffer__epoll_fd(capture->doorbell);
 }
 
 int capture_mark(struct capture *capture, const struct nt_range *range)
@@ -239,7 +271,10 @@ int capture_mark(struct capture *capture, const struct nt_range *range)
 
 int capture_follow(struct capture *capture, uint32_t pid)
 {
-	if (bpf_map_update_elem(bpf_map__fd(capture->skeleton->maps.nt_vms), &pid, &pid, BPF_ANY))
+	uint32_t code_pages = 0;
+
+	if (bpf_map_update_elem(bpf_map__fd(capture->skeleton->maps.nt_vms), &pid, &code_pages,
+				BPF_ANY))
 		return log_error(-errno, "cannot follow process %u (the limit is %d at once): %m",
 				 pid, NT_MAX_VMS);
 	return 0;
@@ -263,6 +298,7 @@ int capture_drain(struct capture *capture, exits_visitor visit_exits, capture_vi
 	bool sampling = capture->options.sample && !capture->stopped;
 	int err = sampling ? sampler_follow_cpus(capture->sampler) : 0;
 
+	ring_buffer__consume(capture->doorbell);
 	if (!err && !capture->stopped)
 		err = drain_flip(capture->drain);
 	if (!err && capture->options.vms)

@@ -7,6 +7,7 @@
 #include "capture/counters.h"
 #include "capture/exits.h"
 #include "capture/sampler.h"
+#include "capture/tables.h"
 
 struct capture_options {
 	const struct sampler_options *sampler;
@@ -43,6 +44,11 @@ void capture_free(struct capture *capture);
 
 struct counters *capture_counters(const struct capture *capture);
 struct exits *capture_exits(const struct capture *capture);
+/* NULL if user stacks follow frame pointers. */
+struct tables *capture_tables(struct capture *capture);
+
+/* Becomes readable when a process's code has changed, until the next drain. */
+int capture_doorbell(const struct capture *capture);
 
 /* Tells the sampler what a kernel function means. It does no harm to repeat one. */
 int capture_mark(struct capture *capture, const struct nt_range *range);

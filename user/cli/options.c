@@ -263,7 +263,7 @@ static const struct option_row rows[] = {
 	{ NULL, "ignore", 0, "REGEX", FOR_RECORD, set_ignore,
 	  "drop the stacks with a matching frame" },
 	{ NULL, "annotate", 0, NULL, FOR_RECORD, set_annotate,
-	  "end kernel frames in _[k]" },
+	  "end kernel frames in _[k], inlined ones in _[i]" },
 
 	{ "General", "quiet", 'q', NULL, FOR_ALL, set_quiet, "only warnings and errors on stderr" },
 	{ NULL, "verbose", 'v', NULL, FOR_ALL, set_verbose, "add libbpf's log" },

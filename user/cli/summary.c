@@ -56,7 +56,7 @@ static bool log_interfaces(const struct summary *summary)
 
 static void log_losses(const struct profile *profile, const struct series *series)
 {
-	for (size_t i = 0; i < LOSSES; i++) {
+	for (size_t i = 0; i < LOSS_UNWIND_NO_TABLE; i++) {
 		bool minor = i == LOSS_MISSED &&
 			     (double)series->losses[i] * series->period_ns <
 				     MISSED_TOLERANCE * profile->duration_ns * profile->host.cpus;
@@ -139,6 +139,8 @@ int summary_log(struct profile *profile, const struct view_options *options)
 			 "no VM ran under KVM in %s; name any other with --pid", summary.time);
 	for (size_t i = 0; i < MEASURES; i++)
 		log_losses(profile, &profile->series[i]);
+	if (!err)
+		err = summary_log_stacks(profile, options->measure);
 	free(summary.totals);
 	return !err && summary.shown ? log_filtered(profile, options) : err;
 }

@@ -10,4 +10,7 @@ int summary_log(struct profile *profile, const struct view_options *options);
 /* summary_vm.c. With @is_empty, an idle VM is why there is no result. */
 int summary_log_vms(const struct profile *profile, enum measure measure, bool is_empty);
 
+/* summary_stacks.c */
+int summary_log_stacks(const struct profile *profile, enum measure measure);
+
 #endif

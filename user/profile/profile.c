@@ -42,6 +42,12 @@ const struct loss_type loss_types[LOSSES] = {
 		"the kernel throttled the sampler, or the CPU was away" },
 	[LOSS_NESTED] = { "nested", "came while a hook was already running, and were not counted" },
 	[LOSS_EXITS] = { "exits", "were not counted, because there were too many vCPUs" },
+	[LOSS_UNWIND_NO_TABLE] = { "unwind_no_table", "end in code with no unwind table" },
+	[LOSS_UNWIND_GUESSED] = { "unwind_guessed",
+		"cross code with no table by frame pointers, and may skip a frame" },
+	[LOSS_UNWIND_RULE] = { "unwind_rule", "end at an unwind rule that nettrace cannot follow" },
+	[LOSS_UNWIND_MEMORY] = { "unwind_memory", "end where the stack could not be read" },
+	[LOSS_UNWIND_DEPTH] = { "unwind_depth", "are over 127 frames deep" },
 };
 /* clang-format on */
 

@@ -102,6 +102,12 @@ enum loss {
 	LOSS_MISSED,
 	LOSS_NESTED,
 	LOSS_EXITS,
+	/* Why a user stack is not whole. These come last, and are told together. */
+	LOSS_UNWIND_NO_TABLE,
+	LOSS_UNWIND_GUESSED,
+	LOSS_UNWIND_RULE,
+	LOSS_UNWIND_MEMORY,
+	LOSS_UNWIND_DEPTH,
 	LOSSES,
 };
 

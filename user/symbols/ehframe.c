@@ -3,7 +3,10 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <errno.h>
+#include <stdlib.h>
 
+#define MAX_CIE_SIZE 256
 #define FORMAT_MASK 0x0f
 #define BASE_MASK 0xf0
 
@@ -75,10 +78,14 @@ static bool read_cie(struct walk *walk, Dwarf_Off offset)
 {
 	Dwarf_CFI_Entry found;
 	const Dwarf_CIE *cie = &found.cie;
+	Elf_Data window = *walk->data;
 	Dwarf_Off next;
 
-	if (offset >= walk->data->d_size ||
-	    dwarf_next_cfi(identity, walk->data, true, offset, &next, &found) ||
+	/* Every entry may name another CIE, so a huge one would make the walk quadratic. */
+	if (offset < window.d_size && window.d_size - offset > MAX_CIE_SIZE)
+		window.d_size = offset + MAX_CIE_SIZE;
+	if (offset >= window.d_size ||
+	    dwarf_next_cfi(identity, &window, true, offset, &next, &found) ||
 	    !dwarf_cfi_cie_p(&found))
 		return false;
 	walk->encoding = DW_EH_PE_absptr;
@@ -115,7 +122,7 @@ static bool read_fde(struct walk *walk, const Dwarf_FDE *fde)
 	return !cursor.failed && entry->size && entry->start + entry->size > entry->start;
 }
 
-int ehframe_walk(Elf_Data *data, uint64_t address, ehframe_visitor visit, void *arg)
+static int walk_section(Elf_Data *data, uint64_t address, ehframe_visitor visit, void *arg)
 {
 	struct walk walk = { .data = data, .address = address, .cie_offset = (Dwarf_Off)-1 };
 	Dwarf_Off offset = 0;
@@ -132,5 +139,25 @@ int ehframe_walk(Elf_Data *data, uint64_t address, ehframe_visitor visit, void *
 			break;
 		offset = next;
 	}
+	return result;
+}
+
+/* It reads a copy of its own, since libelf would keep the section until the file is closed. */
+int ehframe_walk(const struct elf_file *file, ehframe_visitor visit, void *arg)
+{
+	Elf_Data data = { .d_type = ELF_T_BYTE };
+	GElf_Shdr header;
+	int result = 0;
+
+	if (!elf_find_section(file, ".eh_frame", &header) || !header.sh_size ||
+	    header.sh_size > ELF_MAX_SECTION_SIZE)
+		return 0;
+	data.d_size = header.sh_size;
+	data.d_buf = malloc(data.d_size);
+	if (!data.d_buf)
+		return -ENOMEM;
+	if (elf_read(file, header.sh_addr, data.d_buf, data.d_size))
+		result = walk_section(&data, header.sh_addr, visit, arg);
+	free(data.d_buf);
 	return result;
 }

@@ -3,9 +3,8 @@
 #ifndef NETTRACE_SYMBOLS_EHFRAME_H
 #define NETTRACE_SYMBOLS_EHFRAME_H
 
-#include <libelf.h>
-
 #include "symbols/cursor.h"
+#include "symbols/elf.h"
 
 struct ehframe_entry {
 	uint64_t start;
@@ -19,10 +18,7 @@ struct ehframe_entry {
 
 typedef int (*ehframe_visitor)(const struct ehframe_entry *entry, void *arg);
 
-/*
- * Visits each well-formed entry of @data, a 64-bit .eh_frame that is loaded at @address. Stops
- * when @visit gives other than 0, and gives that.
- */
-int ehframe_walk(Elf_Data *data, uint64_t address, ehframe_visitor visit, void *arg);
+/* Visits each well-formed entry. Stops when @visit gives other than 0, and gives that. */
+int ehframe_walk(const struct elf_file *file, ehframe_visitor visit, void *arg);
 
 #endif

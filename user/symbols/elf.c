@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define MAX_NAME 4096
+#define MAX_HEADERS 4096
 
 int elf_open_regular(const char *path)
 {
@@ -35,8 +36,8 @@ static bool is_plain(const Elf64_Ehdr *header)
 {
 	return !memcmp(header->e_ident, ELFMAG, SELFMAG) &&
 	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
-	       (header->e_shnum || !header->e_shoff) && header->e_phnum != PN_XNUM &&
-	       elf_version(EV_CURRENT) != EV_NONE;
+	       (header->e_shnum || !header->e_shoff) && header->e_shnum <= MAX_HEADERS &&
+	       header->e_phnum <= MAX_HEADERS && elf_version(EV_CURRENT) != EV_NONE;
 }
 
 bool elf_file_from_fd(struct elf_file *file, int fd)
@@ -55,7 +56,7 @@ bool elf_file_from_fd(struct elf_file *file, int fd)
 
 bool elf_file_from_image(struct elf_file *file, void *image, size_t size)
 {
-	*file = (struct elf_file){ .fd = -1, .image = image };
+	*file = (struct elf_file){ .fd = -1, .image = image, .image_size = size };
 	if (image && size >= sizeof(Elf64_Ehdr) && is_plain(image))
 		file->elf = elf_memory(image, size);
 	if (!file->elf)
@@ -97,21 +98,58 @@ const char *elf_string(const Elf_Data *strings, size_t offset)
 	return memchr(text, '\0', room < MAX_NAME ? room : MAX_NAME) ? text : NULL;
 }
 
-Elf_Data *elf_named_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+const char *elf_section_name(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
 	const Elf_Data *names;
-	Elf_Scn *section = NULL;
 	size_t index;
 
-	if (!file->elf || elf_getshdrstrndx(file->elf, &index))
+	if (elf_getshdrstrndx(file->elf, &index))
 		return NULL;
 	names = elf_section_data(elf_getscn(file->elf, index), header);
-	while ((section = elf_nextscn(file->elf, section))) {
-		const char *found =
-			gelf_getshdr(section, header) ? elf_string(names, header->sh_name) : NULL;
+	return gelf_getshdr(section, header) ? elf_string(names, header->sh_name) : NULL;
+}
 
-		if (found && !strcmp(found, name))
-			return elf_section_data(section, header);
+Elf_Scn *elf_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while (file->elf && (section = elf_nextscn(file->elf, section))) {
+		const char *found = elf_section_name(file, section, header);
+
+		if (found && !strcmp(found, name) && header->sh_type != SHT_NOBITS)
+			return section;
 	}
 	return NULL;
+}
+
+Elf_Data *elf_named_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	return elf_section_data(elf_find_section(file, name, header), header);
+}
+
+unsigned int elf_machine(const struct elf_file *file)
+{
+	GElf_Ehdr header;
+
+	return file->elf && gelf_getehdr(file->elf, &header) ? header.e_machine : EM_NONE;
+}
+
+bool elf_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; file->elf && gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t offset = address - segment.p_vaddr;
+
+		if (segment.p_type != PT_LOAD || offset >= segment.p_filesz)
+			continue;
+		offset += segment.p_offset;
+		if (!file->image)
+			return pread(file->fd, buffer, size, offset) == (ssize_t)size;
+		if (offset > file->image_size || size > file->image_size - offset)
+			return false;
+		memcpy(buffer, (const char *)file->image + offset, size);
+		return true;
+	}
+	return false;
 }

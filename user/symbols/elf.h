@@ -15,6 +15,7 @@ struct elf_file {
 	Elf *elf; /* NULL if it is not open */
 	int fd;
 	void *image; /* if it is in memory instead */
+	size_t image_size;
 };
 
 /* Opens @path if it is a regular file, and never a device or a pipe. Gives a descriptor. */
@@ -24,6 +25,16 @@ int elf_open_regular(const char *path);
 bool elf_file_from_fd(struct elf_file *file, int fd);
 bool elf_file_from_image(struct elf_file *file, void *image, size_t size);
 void elf_file_close(struct elf_file *file);
+
+/* An EM_ constant. */
+unsigned int elf_machine(const struct elf_file *file);
+
+/* Copies the bytes that are loaded at @address. Gives whether they are all there. */
+bool elf_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
+
+/* These also fill in @header, and give NULL if they cannot. */
+const char *elf_section_name(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
+Elf_Scn *elf_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
 /* These give NULL if the section is missing, empty or too large. */
 Elf_Data *elf_section_data(Elf_Scn *section, GElf_Shdr *header);

@@ -4,11 +4,15 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/auxv.h>
 
-#include "symbols/ehframe.h"
+#include "symbols/debugfile.h"
+#include "symbols/functions.h"
+#include "symbols/inlines.h"
 #include "symbols/name.h"
 #include "symbols/symtab.h"
+#include "util/intern.h"
 #include "util/text.h"
 
 struct segment {
@@ -17,19 +21,27 @@ struct segment {
 	uint64_t address;
 };
 
-struct function {
-	uint64_t start;
-	uint64_t size;
+/* The frames of one address: a run of @names, of which all but the first few are inlined. */
+struct answer {
+	uint32_t first;
+	uint16_t count;
+	uint16_t real;
 };
 
 struct object {
 	char name[NAME_MAX + 1];
-	struct elf_file file;
+	struct elf_file file, debug, mini;
 	vec(struct segment) segments;
+
 	/* Read when first needed: most of a process's libraries are never sampled. */
 	bool loaded;
 	struct symtab symtab;
-	vec(struct function) functions;
+	struct functions functions;
+	struct inlines *inlines;
+
+	map(struct answer) answers; /* by address */
+	vec(uint32_t) names;
+	struct intern strings;
 };
 
 static int read_segments(struct object *object)
@@ -45,9 +57,11 @@ static int read_segments(struct object *object)
 	return 0;
 }
 
-static int create(struct elf_file *file, const char *path, struct object **out)
+/* The debug file is found now, while the process and its root are still there. */
+static int create(struct elf_file *file, const char *root, const char *path, struct object **out)
 {
 	struct object *object = calloc(1, sizeof(*object));
+	GElf_Shdr header;
 
 	if (!object) {
 		elf_file_close(file);
@@ -55,6 +69,8 @@ static int create(struct elf_file *file, const char *path, struct object **out)
 	}
 	object->file = *file;
 	text_copy(object->name, sizeof(object->name), text_basename(path));
+	if (file->elf && !elf_find_section(file, ".debug_info", &header))
+		debugfile_find(file, root, path, &object->debug);
 	if (read_segments(object)) {
 		object_free(object);
 		return -ENOMEM;
@@ -63,12 +79,12 @@ static int create(struct elf_file *file, const char *path, struct object **out)
 	return 0;
 }
 
-int object_open(int fd, const char *path, struct object **out)
+int object_open(int fd, const char *root, const char *path, struct object **out)
 {
 	struct elf_file file;
 
 	elf_file_from_fd(&file, fd);
-	return create(&file, path, out);
+	return create(&file, root, path, out);
 }
 
 int object_open_vdso(struct object **out)
@@ -79,7 +95,7 @@ int object_open_vdso(struct object **out)
 	struct elf_file file;
 
 	elf_file_from_image(&file, image ? memcpy(image, header, size) : NULL, size);
-	return create(&file, "vdso", out);
+	return create(&file, "", "vdso", out);
 }
 
 void object_free(struct object *object)
@@ -87,40 +103,52 @@ void object_free(struct object *object)
 	if (!object)
 		return;
 	symtab_free(&object->symtab);
-	vec_free(&object->functions);
+	functions_free(&object->functions);
+	inlines_free(object->inlines);
+	map_free(&object->answers);
+	vec_free(&object->names);
+	intern_free(&object->strings);
+	elf_file_close(&object->mini);
+	elf_file_close(&object->debug);
 	vec_free(&object->segments);
 	elf_file_close(&object->file);
 	free(object);
 }
 
-bool object_address(const struct object *object, uint64_t offset, uint64_t *address)
+/* A mapping starts at a page, which may be before its segment does. */
+uint64_t object_address(const struct object *object, uint64_t offset)
 {
 	vec_for_each(segment, &object->segments) {
-		if (offset - segment->offset < segment->size) {
-			*address = offset - segment->offset + segment->address;
-			return true;
-		}
+		if (offset < segment->offset + segment->size)
+			return offset - segment->offset + segment->address;
 	}
-	*address = offset;
-	return false;
+	return offset;
 }
 
-static int add_function(const struct ehframe_entry *entry, void *arg)
+/* makecontext() is in libc, or in an executable that is linked statically. */
+int object_unwind_table(const struct object *object, struct unwind_table *table)
 {
-	struct object *object = arg;
+	GElf_Shdr header;
+	bool has_libc = text_in_list(object->name, "libc.* libc-*") ||
+			!elf_find_section(&object->file, ".gnu.version", &header);
 
-	return vec_add(&object->functions, ((struct function){ entry->start, entry->size }));
+	return unwind_table_build(&object->file, has_libc, table);
 }
 
 static int load(struct object *object)
 {
-	GElf_Shdr header;
-	Elf_Data *frames = elf_named_section(&object->file, ".eh_frame", &header);
-	int err = frames ? ehframe_walk(frames, header.sh_addr, add_function, object) : 0;
+	int err = functions_load(&object->functions, &object->file);
 
 	object->loaded = true;
-	vec_sort(&object->functions, compare_leading_u64);
-	return err ? err : symtab_add(&object->symtab, &object->file);
+	if (!err)
+		err = symtab_add(&object->symtab, &object->file);
+	if (!err && (object->debug.elf || debugfile_unpack_mini(&object->file, &object->mini)))
+		err = symtab_add(&object->symtab,
+				 object->debug.elf ? &object->debug : &object->mini);
+	if (!err)
+		err = inlines_open(object->debug.elf ? &object->debug : &object->file,
+				   &object->inlines);
+	return err;
 }
 
 int object_find_function(struct object *object, const char *name, char path[OBJECT_PATH_SIZE],
@@ -140,25 +168,70 @@ int object_find_function(struct object *object, const char *name, char path[OBJE
 	return -ENOENT;
 }
 
+static int add_name(struct object *object, const char *name)
+{
+	int id = intern_add(&object->strings, name, strlen(name));
+
+	return id < 0 ? id : vec_add(&object->names, id);
+}
+
+static int add_symbol(struct object *object, const char *symbol)
+{
+	char name[NAME_SIZE];
+
+	name_readable(symbol, name);
+	return add_name(object, name);
+}
+
+static int add_unnamed(struct object *object, const struct function *function)
+{
+	uint64_t jumper =
+		function ? functions_only_jumper(&object->functions, &object->file, function) : 0;
+	const struct symbol *stub = jumper ? symtab_find(&object->symtab, jumper) : NULL;
+	char name[sizeof(object->name) + 32];
+
+	if (stub && add_symbol(object, stub->name))
+		return -ENOMEM;
+	if (function)
+		snprintf(name, sizeof(name), "[%s+0x%" PRIx64 "]", object->name, function->start);
+	else
+		snprintf(name, sizeof(name), "[%s]", object->name);
+	return add_name(object, name);
+}
+
+static int look_up(struct object *object, uint64_t address, struct answer *answer)
+{
+	const struct function *function = functions_find(&object->functions, address);
+	const struct symbol *symbol = symtab_find(&object->symtab, address);
+	const char *inlined[MAX_INLINED];
+	size_t count = inlines_at(object->inlines, address, inlined);
+	int err;
+
+	/* Assembly often has a symbol with no size. */
+	if (!symbol && function) {
+		symbol = symtab_find(&object->symtab, function->start);
+		symbol = symbol && !symbol->size ? symbol : NULL;
+	}
+	answer->first = object->names.count;
+	err = symbol ? add_symbol(object, symbol->name) : add_unnamed(object, function);
+	answer->real = object->names.count - answer->first;
+	for (size_t i = 0; !err && i < count; i++)
+		err = add_symbol(object, inlined[i]);
+	answer->count = err ? 0 : object->names.count - answer->first;
+	return err;
+}
+
 int object_frames(struct object *object, uint64_t address, object_visitor visit, void *arg)
 {
+	struct answer *answer = map_put(&object->answers, &address, sizeof(address));
 	int err = object->loaded ? 0 : load(object);
-	const struct function *function = vec_floor(&object->functions, address);
-	const struct symbol *symbol = symtab_find(&object->symtab, address);
-	char name[4096];
 
-	if (err)
-		return err;
-	if (function && address - function->start >= function->size)
-		function = NULL;
-
-	if (symbol) {
-		text_copy(name, sizeof(name), symbol->name);
-		name_strip(name);
-	} else if (function) {
-		snprintf(name, sizeof(name), "[%s+0x%" PRIx64 "]", object->name, function->start);
-	} else {
-		snprintf(name, sizeof(name), "[%s]", object->name);
-	}
-	return visit(name, false, arg);
+	if (!answer)
+		return -ENOMEM;
+	if (!err && !answer->count)
+		err = look_up(object, address, answer);
+	for (size_t i = 0; !err && i < answer->count; i++)
+		err = visit(intern_get(&object->strings, object->names.at[answer->first + i]),
+			    i >= answer->real, arg);
+	return err;
 }

@@ -7,16 +7,23 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "symbols/unwind.h"
+
 struct object;
 
-/* Takes over @fd. With a negative or malformed one, the object just has no names. */
-int object_open(int fd, const char *path, struct object **out);
+/*
+ * Takes over @fd. With a negative or malformed one, the object just has no names. The process
+ * sees the file at @path, under the directory @root.
+ */
+int object_open(int fd, const char *root, const char *path, struct object **out);
 /* The vDSO that the kernel gives every 64-bit process. */
 int object_open_vdso(struct object **out);
 void object_free(struct object *object);
 
 /* Turns an offset in the file into the address that the file's symbols use. */
-bool object_address(const struct object *object, uint64_t offset, uint64_t *address);
+uint64_t object_address(const struct object *object, uint64_t offset);
+
+int object_unwind_table(const struct object *object, struct unwind_table *table);
 
 #define OBJECT_PATH_SIZE 32
 

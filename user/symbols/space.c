@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "symbols/elf.h"
+#include "util/log.h"
 #include "util/text.h"
 
 #define DELETED " (deleted)"
@@ -30,7 +31,7 @@ static int open_mapped(uint32_t pid, const struct mapping *mapping, const struct
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
 		 mapping->end);
 	fd = elf_open_regular(path);
-	if (fd >= 0)
+	if (fd != -EPERM && fd != -EACCES)
 		return fd;
 
 	/* That takes CAP_SYS_ADMIN. */
@@ -43,29 +44,51 @@ static int open_mapped(uint32_t pid, const struct mapping *mapping, const struct
 	return fd;
 }
 
+static int open_object(uint32_t pid, const struct mapping *mapping, const struct file_id *id,
+		       char *path, struct object **object)
+{
+	char root[32];
+	int fd;
+
+	if (!id->inode)
+		return object_open_vdso(object);
+	if (text_ends(path, DELETED))
+		path[strlen(path) - strlen(DELETED)] = '\0';
+	fd = open_mapped(pid, mapping, id, path);
+	/* It has just been unmapped, but another process may still lead to it. */
+	if (fd == -ENOENT || fd == -ESRCH || fd == -ESTALE)
+		return 0;
+	if (fd < 0 && fd != -EINVAL)
+		log_warn("cannot read %s, so its code has no names: %s", path, strerror(-fd));
+	snprintf(root, sizeof(root), "/proc/%u/root", pid);
+	return object_open(fd, root, path, object);
+}
+
 static int find_object(struct objects *objects, uint32_t pid, struct mapping *mapping,
 		       const struct file_id *id, char *path)
 {
-	bool is_vdso = !id->inode && !strcmp(path, "[vdso]") && mapping->start > UINT32_MAX;
-	struct object **object;
-	int fd, err = 0;
+	bool is_vdso = !strcmp(path, "[vdso]") && mapping->start > UINT32_MAX;
+	uint32_t *place;
+	int err;
 
 	mapping->is_uprobe_slot = !id->inode && !strcmp(path, "[uprobes]");
 	if (!id->inode && !is_vdso)
 		return 0;
-	object = map_put(&objects->by_file, id, sizeof(*id));
-	if (!object)
+	place = map_put(&objects->by_file, id, sizeof(*id));
+	if (!place)
 		return -ENOMEM;
-	if (!*object && is_vdso) {
-		err = object_open_vdso(object);
-	} else if (!*object) {
-		if (text_ends(path, DELETED))
-			path[strlen(path) - strlen(DELETED)] = '\0';
-		fd = open_mapped(pid, mapping, id, path);
-		objects->unreadable += fd < 0;
-		err = object_open(fd, path, object);
+	if (*place) {
+		mapping->object = objects->opened.at[*place - 1];
+		return 0;
 	}
-	mapping->object = *object;
+	err = open_object(pid, mapping, id, path, &mapping->object);
+	if (err || !mapping->object)
+		return err;
+	err = vec_add(&objects->opened, mapping->object);
+	if (err)
+		object_free(mapping->object);
+	else
+		*place = objects->opened.count;
 	return err;
 }
 
@@ -140,7 +163,8 @@ void space_free(struct space *space)
 
 void objects_free(struct objects *objects)
 {
-	vec_for_each(object, &objects->by_file.values)
+	vec_for_each(object, &objects->opened)
 		object_free(*object);
+	vec_free(&objects->opened);
 	map_free(&objects->by_file);
 }

@@ -21,8 +21,8 @@ struct space {
 
 /* Every file that any space maps. Zeroed, it is empty. */
 struct objects {
-	map(struct object *) by_file;
-	size_t unreadable;
+	map(uint32_t) by_file; /* a place in @opened, plus one */
+	vec(struct object *) opened;
 };
 
 /*

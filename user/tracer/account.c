@@ -79,11 +79,17 @@ static int add(struct account *account, const struct capture_count *count, const
 	return series_add(&profile->series[key->measure], &sample, count->value);
 }
 
+static void lose(struct account *account, const struct capture_count *count, enum loss loss)
+{
+	if (loss != LOSSES)
+		account->profile->series[count->key->measure].losses[loss] +=
+			account->weighted && !count->key->site ? 1 : count->value;
+}
+
 static void add_no_stack(struct account *account, const struct capture_count *count)
 {
 	frames_add(&account->frames, FRAME_NO_STACK, FRAME_MARKER);
-	account->profile->series[count->key->measure].losses[LOSS_NO_STACK] +=
-		account->weighted && !count->key->site ? 1 : count->value;
+	lose(account, count, LOSS_NO_STACK);
 }
 
 static enum nt_owner receive_owner(const struct nt_key *key, const struct kernel_stack *stack)
@@ -165,7 +171,7 @@ static int add_host_frames(struct account *account, const struct capture_count *
 		space = vms_space(account->vms, vm, count->user);
 		if (!space)
 			return -ENOMEM;
-		frames_add_user(&account->frames, space, count->user);
+		lose(account, count, frames_add_user(&account->frames, space, count->user));
 	} else if (!(key->flags & NT_KEY_WORKER)) {
 		add_no_stack(account, count);
 	}

@@ -44,37 +44,60 @@ static int add_named(const char *name, bool inlined, void *arg)
 	return frames->err;
 }
 
-/* A return address belongs to the instruction before it. */
+/* In the kernel's own walks, a return address belongs to the instruction before it. */
 static uint64_t instruction(const struct nt_stack *raw, size_t index)
 {
-	return raw->ips[index] - (index > 0);
+	return raw->ips[index] - (index > 0 && !(raw->flags & NT_STACK_UNWOUND));
 }
 
-void frames_add_user(struct frames *frames, const struct space *space, const struct nt_stack *raw)
+/* @depth is how many of its addresses are code. A walk that goes astray soon leaves the code. */
+static enum loss loss_of(const struct nt_stack *raw, size_t depth)
+{
+	bool whole = depth == raw->depth && !(raw->flags & NT_STACK_TRUNCATED);
+
+	/* arm64 code keeps its frame pointers. On x86 there is no telling where they gave out. */
+#ifdef __x86_64__
+	if (!(raw->flags & NT_STACK_UNWOUND))
+		return LOSS_UNWIND_NO_TABLE;
+#endif
+	if (raw->flags & NT_STACK_NO_TABLE)
+		return whole ? LOSS_UNWIND_GUESSED : LOSS_UNWIND_NO_TABLE;
+	if (whole)
+		return LOSSES;
+	if (raw->flags & NT_STACK_ODD_RULE)
+		return LOSS_UNWIND_RULE;
+	return depth == NT_MAX_FRAMES ? LOSS_UNWIND_DEPTH : LOSS_UNWIND_MEMORY;
+}
+
+static void add_address(struct frames *frames, const struct space *space, uint64_t address)
+{
+	const struct mapping *mapping = space_find(space, address);
+
+	if (mapping->object)
+		frames->err = object_frames(mapping->object,
+					    object_address(mapping->object, mapping->offset) +
+						    address - mapping->start,
+					    add_named, frames);
+	else if (mapping->is_uprobe_slot)
+		frames_add_own_cost(frames);
+	else
+		frames_add(frames, "[anonymous]", FRAME_USER);
+}
+
+enum loss frames_add_user(struct frames *frames, const struct space *space,
+			  const struct nt_stack *raw)
 {
 	size_t depth = 0;
+	enum loss loss;
 
-	/* Code without frame pointers sends the walk astray, to addresses that are not code. */
 	while (depth < raw->depth && space_find(space, instruction(raw, depth)))
 		depth++;
-	if (depth < raw->depth || raw->flags & NT_STACK_TRUNCATED)
+	loss = loss_of(raw, depth);
+	if (loss != LOSSES && loss != LOSS_UNWIND_GUESSED)
 		frames_add(frames, FRAME_TRUNCATED, FRAME_MARKER);
-
-	while (!frames->err && depth--) {
-		uint64_t address = instruction(raw, depth);
-		const struct mapping *mapping = space_find(space, address);
-
-		if (!mapping->object) {
-			if (mapping->is_uprobe_slot)
-				frames_add_own_cost(frames);
-			else
-				frames_add(frames, "[anonymous]", FRAME_USER);
-			continue;
-		}
-		object_address(mapping->object, address - mapping->start + mapping->offset,
-			       &address);
-		frames->err = object_frames(mapping->object, address, add_named, frames);
-	}
+	while (!frames->err && depth--)
+		add_address(frames, space, instruction(raw, depth));
+	return loss;
 }
 
 int frames_finish(const struct frames *frames)

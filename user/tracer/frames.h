@@ -18,7 +18,9 @@ void frames_add(struct frames *frames, const char *name, enum frame_kind kind);
 /* Ends the stack in [nettrace], unless it already does. */
 void frames_add_own_cost(struct frames *frames);
 void frames_add_kernel(struct frames *frames, const struct kernel_stack *stack);
-void frames_add_user(struct frames *frames, const struct space *space, const struct nt_stack *raw);
+/* Gives the loss that the stack counts as, or LOSSES if it is whole. */
+enum loss frames_add_user(struct frames *frames, const struct space *space,
+			  const struct nt_stack *raw);
 /* The number of the stack in the profile, or the error. */
 int frames_finish(const struct frames *frames);
 void frames_free(struct frames *frames);

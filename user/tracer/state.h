@@ -6,6 +6,7 @@
 #include "tracer/account.h"
 #include "tracer/hooks.h"
 #include "tracer/tracer.h"
+#include "tracer/unwind.h"
 
 struct tracer {
 	const struct tracer_options *options;
@@ -13,10 +14,11 @@ struct tracer {
 	struct kernel kernel;
 	struct ifaces *ifaces;
 	struct vms vms;
+	struct unwind unwind;
 	struct hooks hooks;
 	unsigned int hooked_generation; /* of the kernel's symbols */
 	struct account account;
-	uint64_t period_start, stopped_at, next_drain, next_refresh;
+	uint64_t period_start, stopped_at, next_drain, next_refresh, next_answer;
 	uint64_t losses[MEASURES][LOSSES]; /* that earlier profiles have reported */
 };
 

@@ -11,6 +11,8 @@
 
 /* Reading the counters of every namespace is slow, so it gets at most 1% of the time. */
 #define REFRESH_PAUSE_FACTOR 100
+/* A JIT can ring the doorbell without end. */
+#define DOORBELL_PAUSE_NS (40 * NS_PER_MS)
 
 static bool wants_receive(const struct tracer_options *options)
 {
@@ -63,10 +65,11 @@ static int open_capture(struct tracer *tracer)
 	return kernel_open(&tracer->kernel, tracer->capture);
 }
 
-/* Hooks the VMs and the modules that are new. */
-static int attach_hooks(struct tracer *tracer)
+/* Gives the code that is new its tables, and hooks the VMs and the modules that are. */
+static int follow_changes(struct tracer *tracer)
 {
-	int err = 0;
+	struct tables *tables = capture_tables(tracer->capture);
+	int err = tables ? unwind_sync(&tracer->unwind, &tracer->vms, tables) : 0;
 
 	vec_for_each(vm, &tracer->vms.by_pid.values) {
 		if (!err && !vm->hooked && !vm->gone)
@@ -102,7 +105,7 @@ static int start(struct tracer *tracer)
 	if (!err)
 		err = capture_attach(tracer->capture);
 	if (!err)
-		err = attach_hooks(tracer);
+		err = follow_changes(tracer);
 	if (!err)
 		err = capture_start(tracer->capture);
 	if (err)
@@ -145,24 +148,39 @@ static int collect(struct tracer *tracer, bool refresh)
 				    &tracer->account);
 	vms_refresh(&tracer->vms);
 	if (!err && !tracer->stopped_at)
-		err = attach_hooks(tracer);
+		err = follow_changes(tracer);
 	rights_set(raised);
 	return err;
 }
 
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
 int tracer_poll(struct tracer *tracer, struct pollfd *fds, size_t count, uint64_t deadline)
 {
-	uint64_t until = deadline < tracer->next_drain ? deadline : tracer->next_drain;
-	uint64_t now = clock_now(), wait = until > now ? until - now : 0;
-	struct timespec timeout = { wait / NS_PER_S, wait % NS_PER_S };
-	int ready = ppoll(fds, count, &timeout, NULL);
+	uint64_t now = clock_now(), until = earlier(deadline, tracer->next_drain), wait;
+	struct pollfd all[1 + TRACER_MAX_FDS] = { { .fd = -1, .events = POLLIN } };
+	struct timespec timeout;
 
-	if (ready < 0 && errno != EINTR)
+	if (now >= tracer->next_answer)
+		all[0].fd = capture_doorbell(tracer->capture);
+	else
+		until = earlier(until, tracer->next_answer);
+	wait = until > now ? until - now : 0;
+	timeout = (struct timespec){ wait / NS_PER_S, wait % NS_PER_S };
+	memcpy(all + 1, fds, count * sizeof(*fds));
+	if (ppoll(all, 1 + count, &timeout, NULL) < 0 && errno != EINTR)
 		return log_error(-errno, "cannot wait: %m");
+	memcpy(fds, all + 1, count * sizeof(*fds));
+
 	now = clock_now();
-	if (now < tracer->next_drain || now >= deadline)
+	if (all[0].revents)
+		tracer->next_answer = now + DOORBELL_PAUSE_NS;
+	else if (now < tracer->next_drain)
 		return 0;
-	return collect(tracer, now >= tracer->next_refresh);
+	return now >= deadline ? 0 : collect(tracer, now >= tracer->next_refresh);
 }
 
 void tracer_stop(struct tracer *tracer)
@@ -195,6 +213,7 @@ void tracer_free(struct tracer *tracer)
 		return;
 	capture_free(tracer->capture);
 	account_free(&tracer->account);
+	unwind_free(&tracer->unwind);
 	vms_free(&tracer->vms);
 	ifaces_free(tracer->ifaces);
 	kernel_close(&tracer->kernel);

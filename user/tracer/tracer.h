@@ -23,6 +23,8 @@ struct tracer;
 /* @options must outlive the tracer. Free it even if this fails. */
 int tracer_start(const struct tracer_options *options, struct tracer **out);
 
+#define TRACER_MAX_FDS 8
+
 /* Waits for one of @fds, for the clock to reach @deadline or for work of its own, and does that. */
 int tracer_poll(struct tracer *tracer, struct pollfd *fds, size_t count, uint64_t deadline);
 

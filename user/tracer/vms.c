@@ -25,9 +25,9 @@ static int refresh_image(struct vms *vms, const struct vm *vm, struct image *ima
 {
 	struct process_status status;
 
-	image->refreshed = vms->round;
 	if (process_status(vm->process.pid, &status) || status.image != image->id)
 		return 0;
+	image->changed = true;
 	return space_refresh(&image->space, vm->process.pid, &vms->objects);
 }
 
@@ -97,8 +97,10 @@ void vms_refresh(struct vms *vms)
 void vms_free(struct vms *vms)
 {
 	vec_for_each(vm, &vms->by_pid.values) {
-		vec_for_each(image, &vm->images)
+		vec_for_each(image, &vm->images) {
 			space_free(&image->space);
+			space_free(&image->in_kernel);
+		}
 		vec_free(&vm->images);
 	}
 	map_free(&vms->by_pid);
@@ -125,9 +127,10 @@ const struct space *vms_space(struct vms *vms, struct vm *vm, const struct nt_st
 
 	if (!image)
 		return NULL;
-	if ((image->refreshed == vms->round && image->space.mappings.count) ||
+	if (image->refreshed == vms->round + 1 ||
 	    (stack->code_pages == image->code_pages && space_find(&image->space, stack->ips[0])))
 		return &image->space;
 	image->code_pages = stack->code_pages;
+	image->refreshed = vms->round + 1;
 	return refresh_image(vms, vm, image) == -ENOMEM ? NULL : &image->space;
 }

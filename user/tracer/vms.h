@@ -11,8 +11,10 @@
 struct image {
 	uint64_t id;
 	uint32_t code_pages;
-	uint64_t refreshed; /* in which round */
+	uint64_t refreshed; /* in which round, counting from 1 */
 	struct space space;
+	bool changed; /* since @in_kernel was last brought in step */
+	struct space in_kernel;
 };
 
 struct vm {

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "capture/tables.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+bool tables_supported(void)
+{
+#ifdef __x86_64__
+	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_task_pt_regs, NULL) == 1;
+#else
+	return false;
+#endif
+}
+
+static int fill(int fd, const char *bytes, size_t size)
+{
+	char *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (shared == MAP_FAILED)
+		return -errno;
+	memcpy(shared, bytes, size);
+	munmap(shared, size);
+	return 0;
+}
+
+int tables_add_bundle(struct tables *tables, const struct nt_row *rows, size_t count)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+	int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "nt_bundle", sizeof(uint32_t), sizeof(*rows),
+				count, &options);
+	int err;
+
+	if (fd < 0)
+		return fd;
+	err = fill(fd, (const char *)rows, count * sizeof(*rows));
+	if (!err)
+		err = bpf_map_update_elem(tables->bundles_fd, &tables->bundles, &fd, BPF_ANY);
+	close(fd);
+	return err ? err : (int)tables->bundles++;
+}
+
+/* A trie holds aligned blocks, so a range is the fewest of those that cover it. */
+int tables_map(struct tables *tables, const struct code_range *range, const struct nt_code *code)
+{
+	struct nt_code_key key = { .pid = range->pid, .image = range->image };
+	int err = 0;
+
+	for (uint64_t at = range->start; !err && at < range->end;) {
+		int fits = 63 - __builtin_clzll(range->end - at);
+		int aligned = at ? __builtin_ctzll(at) : 63,
+		    order = fits < aligned ? fits : aligned;
+
+		key.bits = 8 * (sizeof(key) - sizeof(key.bits)) - order;
+		key.address = htobe64(at);
+		if (code)
+			err = bpf_map_update_elem(tables->code_fd, &key, code, BPF_ANY);
+		else
+			bpf_map_delete_elem(tables->code_fd, &key);
+		at += UINT64_C(1) << order;
+	}
+	return err;
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The part of the summary that says how whole the user stacks are, and how to get more names. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/summary.h"
+#include "util/log.h"
+#include "util/text.h"
+
+/* The share of user frames without a name that is worth a hint, and of a file that is in it. */
+#define MANY_PERCENT 10
+#define NOTABLE_PERCENT 5
+
+static const struct {
+	const char *files;
+	const char *debian;
+} debug_packages[] = {
+	{ "qemu-system-x86_64", "qemu-system-x86-dbgsym" },
+	{ "qemu-system-aarch64", "qemu-system-arm-dbgsym" },
+	{ "libc.so.* libc-* libm.so.* libpthread* ld-linux*", "libc6-dbg" },
+	{ "libglib-2.0.*", "libglib2.0-0-dbgsym" },
+};
+
+struct census {
+	uint64_t frames, unnamed;
+	map(uint64_t) by_file;
+};
+
+static void log_cut_stacks(const struct series *series, const char *unit)
+{
+	char causes[512] = "";
+
+	for (size_t i = LOSS_UNWIND_NO_TABLE; i < LOSSES; i++) {
+		if (series->losses[i])
+			text_append(causes, sizeof(causes), "%s%" PRIu64 " %s", *causes ? "; " : "",
+				    series->losses[i], loss_types[i].meaning);
+	}
+	if (*causes)
+		log_warn("the user stacks of some %s are not whole: %s", unit, causes);
+}
+
+/* An unnamed function is "[FILE+0xSTART]". */
+static int count_frame(struct census *census, const char *name, uint64_t value)
+{
+	const char *plus = strrchr(name, '+');
+	uint64_t *total;
+
+	census->frames += value;
+	if (name[0] != '[' || !plus || text_starts(name, "[vdso+"))
+		return 0;
+	total = map_put(&census->by_file, name + 1, plus - name - 1);
+	if (!total)
+		return -ENOMEM;
+	*total += value;
+	census->unnamed += value;
+	return 0;
+}
+
+static void log_hint(const struct census *census)
+{
+	char files[512] = "", packages[256] = "";
+
+	vec_for_each(total, &census->by_file.values) {
+		const char *file = map_key(&census->by_file, total);
+
+		if (*total < census->unnamed / 100 * NOTABLE_PERCENT)
+			continue;
+		text_append(files, sizeof(files), "%s%s", *files ? ", " : "", file);
+		for (size_t i = 0; i < ARRAY_SIZE(debug_packages); i++) {
+			if (text_in_list(file, debug_packages[i].files) &&
+			    !strstr(packages, debug_packages[i].debian))
+				text_append(
+					packages, sizeof(packages), "%s%s",
+					*packages ? " " : "on Debian: ", debug_packages[i].debian);
+		}
+	}
+	log_info("%.0f%% of the user frames have no name, most in %s; to name them, install their "
+		 "debug package (%s) or set DEBUGINFOD_URLS",
+		 100.0 * census->unnamed / census->frames, *files ? files : "many files",
+		 *packages ? packages : "NAME-dbgsym or NAME-debuginfo");
+}
+
+int summary_log_stacks(const struct profile *profile, enum measure measure)
+{
+	const struct series *series = &profile->series[measure];
+	struct census census = {};
+	int err = 0;
+
+	for (size_t i = 0; i < MEASURES; i++)
+		log_cut_stacks(&profile->series[i], measure_types[i].unit);
+	for (size_t i = 0; !err && i < series_count(series); i++) {
+		size_t depth;
+		const uint32_t *frames =
+			profile_stack_frames(profile, series_sample(series, i)->stack, &depth);
+
+		for (size_t j = 0; !err && j < depth; j++) {
+			if (profile_frame_kind(profile, frames[j]) == FRAME_USER)
+				err = count_frame(&census, profile_frame_name(profile, frames[j]),
+						  series_value(series, i));
+		}
+	}
+	if (!err && census.unnamed > census.frames / 100 * MANY_PERCENT)
+		log_hint(&census);
+	map_free(&census.by_file);
+	return err;
+}
