@@ -8,7 +8,7 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
 CFLAGS ?= -O2 -g
 
 VERSION := 0.1.0
-LIBRARIES := libbpf libdw libelf liblzma libmnl zlib
+LIBRARIES := jansson libbpf libdw libelf liblzma libmnl ncursesw zlib
 MACHINE := $(shell $(CC) -dumpmachine)
 ARCH := $(if $(filter aarch64%,$(MACHINE)),arm64,x86)
 
@@ -21,7 +21,7 @@ USER_FLAGS := $(C_FLAGS) -DNETTRACE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $
 BPF_FLAGS := -std=gnu11 -target bpf -O2 -g -D__TARGET_ARCH_$(ARCH) $(WARNINGS) \
 	-Wno-unused-parameter -Ivmlinux $(shell $(PKG_CONFIG) --cflags libbpf)
 # libiberty has the demanglers, and no pkg-config file.
-LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -ldl
+LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -ldl -lm
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 USER_SOURCES := $(wildcard user/*/*.c)
@@ -48,6 +48,8 @@ $(SKELETON): $(BUILD)/nettrace.bpf.o
 	$(BPFTOOL) gen skeleton $< name nettrace_bpf >$@
 
 $(filter $(BUILD)/user/capture/%,$(USER_OBJECTS)): $(SKELETON)
+
+$(BUILD)/user/formats/svg.o: user/formats/svg.js
 
 $(BUILD)/user/%.o: user/%.c
 	@mkdir -p $(@D)

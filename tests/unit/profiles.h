@@ -44,7 +44,8 @@ static inline char *render(struct profile *profile, const char *format,
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	assert_int_equal(format_by_name(format)->write(profile, options, out), 0);
+	assert_int_equal(
+		format_by_name(format)->write(&(struct result){ profile, options, NULL }, out), 0);
 	fclose(out);
 	return text;
 }

@@ -6,6 +6,9 @@
 #include "cli/options.h"
 
 int cmd_record(const struct options *options);
+int cmd_top(const struct options *options);
+int cmd_report(const struct options *options);
+int cmd_diff(const struct options *options);
 int cmd_check(const struct options *options);
 
 #endif

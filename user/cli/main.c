@@ -23,6 +23,9 @@ static const struct command {
 } commands[] = {
 	{ "record", FOR_RECORD, cmd_record, "[record] [TARGET] [OPTIONS] [-- COMMAND...]",
 	  "capture, then print" },
+	{ "top", FOR_TOP, cmd_top, "top [TARGET] [OPTIONS]", "live view" },
+	{ "report", FOR_REPORT, cmd_report, "report [OPTIONS] FILE...", "view, merge or convert" },
+	{ "diff", FOR_DIFF, cmd_diff, "diff [OPTIONS] BEFORE AFTER", "what got dearer" },
 	{ "check", FOR_CHECK, cmd_check, "check", "what works on this host" },
 };
 
@@ -33,11 +36,14 @@ static int show_help(void)
 		printf("  nettrace %-44s %s\n", commands[i].synopsis, commands[i].help);
 	options_explain(stdout);
 	puts("\nWith -- COMMAND, the capture lasts until the command ends.\n"
+	     "A FILE is a recording, folded stacks or perf script's text; - is stdin.\n"
 	     "Exit status: 0 done, 1 failed, 2 wrong usage.\n\n"
 	     "Examples:\n"
 	     "  sudo nettrace --iface eth4 | flamegraph.pl > rx.svg\n"
 	     "  sudo nettrace --virtio --pid qemu | flamegraph.pl > vm.svg\n"
-	     "  sudo nettrace --iface eth4 --by cpu,queue -d 30 -o rx.folded");
+	     "  sudo nettrace --iface eth4 -d 30 -o after.json -o rx.svg\n"
+	     "  nettrace diff before.json after.json\n"
+	     "  perf script | nettrace report --callers ip_rcv -");
 	return 0;
 }
 

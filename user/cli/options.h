@@ -13,7 +13,10 @@
 
 enum command_bit {
 	FOR_RECORD = 1 << 0,
-	FOR_CHECK = 1 << 1,
+	FOR_TOP = 1 << 1,
+	FOR_REPORT = 1 << 2,
+	FOR_DIFF = 1 << 3,
+	FOR_CHECK = 1 << 4,
 };
 
 struct options {
@@ -22,6 +25,9 @@ struct options {
 	bool has_measure;
 	bool has_duration;
 	uint64_t duration_ns; /* 0 runs until a signal */
+	const char *event;
+	enum per per;
+	vec(const char *) files;
 	char **command;
 	const struct format *format;
 	vec(const char *) outputs;

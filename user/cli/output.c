@@ -39,22 +39,19 @@ static int try_creating(const char *path)
 	return err;
 }
 
-static bool is_stdout(const struct stat *file)
+static bool is_same_file(const struct stat *a, const struct stat *b)
 {
-	struct stat out;
-
-	return !fstat(STDOUT_FILENO, &out) && out.st_dev == file->st_dev &&
-	       out.st_ino == file->st_ino;
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static int open_path(struct output *output, const char *path)
 {
-	struct stat status;
+	struct stat status, out;
 	bool exists = !stat(path, &status);
 
 	if (!exists && errno != ENOENT)
 		return -errno;
-	if (exists && is_stdout(&status)) {
+	if (exists && !fstat(STDOUT_FILENO, &out) && is_same_file(&status, &out)) {
 		output->stream = stdout;
 		return 0;
 	}
@@ -69,6 +66,19 @@ static int open_path(struct output *output, const char *path)
 	return output->path ? try_creating(output->path) : -errno;
 }
 
+/* --format json still packs a file that is named .json.gz. */
+static const struct format *choose_format(const char *path, const struct format *chosen,
+					  const struct format *fallback)
+{
+	const struct format *by_name = strcmp(path, "-") ? format_by_suffix(path) : fallback;
+
+	if (chosen)
+		return by_name && !strcmp(by_name->name, chosen->name) ? by_name : chosen;
+	if (!by_name)
+		log_info("%s will hold folded stacks, since its name suggests no format", path);
+	return by_name ? by_name : format_by_name("folded");
+}
+
 static int open_output(struct output *output, const char *path, const struct format *chosen,
 		       const struct format *fallback)
 {
@@ -76,7 +86,6 @@ static int open_output(struct output *output, const char *path, const struct for
 	int err = 0;
 
 	output->name = to_stdout ? "to stdout" : path;
-	output->format = chosen ? chosen : to_stdout ? fallback : format_by_suffix(path);
 	if (to_stdout) {
 		output->stream = stdout;
 		if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
@@ -86,9 +95,25 @@ static int open_output(struct output *output, const char *path, const struct for
 	}
 	if (err)
 		return cannot_write(output, err);
-	if (!output->format) {
-		output->format = format_by_name("folded");
-		log_info("%s will hold folded stacks, since its name suggests no format", path);
+	output->format = choose_format(path, chosen, fallback);
+	if (output->format->gzipped && output->stream && isatty(fileno(output->stream)))
+		return log_error(-EUSAGE, "%s is binary, and not for a terminal: use -o FILE%s",
+				 output->format->name, output->format->suffix);
+	return 0;
+}
+
+/* Converting a file onto itself would lose what the new format cannot hold. */
+static int check_not_input(const struct output *output, const struct options *options)
+{
+	struct stat written, input;
+
+	if (!output->path || stat(output->path, &written))
+		return 0;
+	vec_for_each(file, &options->files) {
+		if (!(strcmp(*file, "-") ? stat(*file, &input) : fstat(STDIN_FILENO, &input)) &&
+		    is_same_file(&input, &written))
+			return log_error(-EUSAGE, "%s is an input too, and would be overwritten",
+					 output->name);
 	}
 	return 0;
 }
@@ -98,17 +123,26 @@ int outputs_open(struct outputs *outputs, const struct options *options,
 {
 	size_t count = options->outputs.count;
 	int err = vec_extend(&outputs->all, count ? count : 1) ? 0 : -ENOMEM;
+	bool has_text = false;
 
-	for (size_t i = 0; !err && i < outputs->all.count; i++)
-		err = open_output(&outputs->all.at[i], count ? options->outputs.at[i] : "-",
-				  options->format, fallback);
+	for (size_t i = 0; !err && i < outputs->all.count; i++) {
+		struct output *output = &outputs->all.at[i];
+
+		err = open_output(output, count ? options->outputs.at[i] : "-", options->format,
+				  fallback);
+		if (!err)
+			err = check_not_input(output, options);
+		has_text |= output->format == format_by_name("text");
+	}
+	if (!err && options->view.callers && !has_text)
+		return log_error(-EUSAGE,
+				 "--callers is part of the text report: add --format text");
 	return err;
 }
 
-static int write_stream(const struct output *output, FILE *stream, struct profile *profile,
-			const struct view_options *view)
+static int write_stream(const struct output *output, FILE *stream, const struct result *result)
 {
-	int err = output->format->write(profile, view, stream);
+	int err = format_write(output->format, result, stream);
 
 	if (!err && (fflush(stream) || ferror(stream)))
 		return errno ? -errno : -EIO;
@@ -129,8 +163,7 @@ static int inherit(int fd, const char *path)
 	return fchmod(fd, old.st_mode & 0777);
 }
 
-static int write_file(const struct output *output, struct profile *profile,
-		      const struct view_options *view)
+static int write_file(const struct output *output, const struct result *result)
 {
 	char temporary[PATH_MAX];
 	int fd = create_beside(output->path, temporary), err;
@@ -139,7 +172,7 @@ static int write_file(const struct output *output, struct profile *profile,
 	if (fd < 0)
 		return fd;
 	stream = fdopen(fd, "w");
-	err = stream ? write_stream(output, stream, profile, view) : -errno;
+	err = stream ? write_stream(output, stream, result) : -errno;
 	/* Some file systems have no modes, which is no reason to lose the result. */
 	if (!err && inherit(fd, output->path))
 		log_debug("cannot set the mode of %s: %m", output->name);
@@ -154,18 +187,18 @@ static int write_file(const struct output *output, struct profile *profile,
 	return err;
 }
 
-int outputs_write(struct outputs *outputs, struct profile *profile, const struct view_options *view)
+int outputs_write(struct outputs *outputs, const struct result *result)
 {
-	int result = 0;
+	int failure = 0;
 
 	vec_for_each(output, &outputs->all) {
-		int err = output->stream ? write_stream(output, output->stream, profile, view)
-					 : write_file(output, profile, view);
+		int err = output->stream ? write_stream(output, output->stream, result)
+					 : write_file(output, result);
 
 		if (err && err != -EPIPE)
-			result = cannot_write(output, err);
+			failure = cannot_write(output, err);
 	}
-	return result;
+	return failure;
 }
 
 void outputs_free(struct outputs *outputs)

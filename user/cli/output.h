@@ -16,12 +16,11 @@ struct outputs {
 	vec(struct output) all;
 };
 
-/* With no -o, that is stdout, in @fallback unless the user chose a format. */
+/* With no -o, that is stdout. @fallback is its format, unless the user chose one. */
 int outputs_open(struct outputs *outputs, const struct options *options,
 		 const struct format *fallback);
 /* One that fails does not stop the others. A closed pipe is no failure. */
-int outputs_write(struct outputs *outputs, struct profile *profile,
-		  const struct view_options *view);
+int outputs_write(struct outputs *outputs, const struct result *result);
 void outputs_free(struct outputs *outputs);
 
 /* The descriptor whose closing would leave nobody to read the result, or -1. */

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* nettrace record: capture, then print. */
 #include <inttypes.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 #include "cli/summary.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -26,25 +25,10 @@ struct recording {
 	bool reader_gone;
 };
 
-static int catch_signals(struct recording *recording)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigaddset(&set, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	recording->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	return recording->signals < 0 ? log_error(-errno, "cannot catch signals: %m") : 0;
-}
-
 static void read_signals(struct recording *recording)
 {
-	struct signalfd_siginfo info;
-
-	while (read(recording->signals, &info, sizeof(info)) == sizeof(info))
-		recording->interrupted |= info.ssi_signo != SIGCHLD;
+	for (int signal; (signal = signals_next(recording->signals));)
+		recording->interrupted |= signal != SIGCHLD;
 }
 
 static void announce(const struct recording *recording)
@@ -52,7 +36,7 @@ static void announce(const struct recording *recording)
 	const struct options *options = recording->options;
 	char target[3072], end[128] = "until a signal";
 
-	tracer_describe(recording->tracer, target, sizeof(target));
+	tracer_describe(recording->tracer, true, target, sizeof(target));
 	if (recording->duration_ns) {
 		text_copy(end, sizeof(end), "for ");
 		clock_describe(recording->duration_ns, end + 4, sizeof(end) - 4);
@@ -132,7 +116,8 @@ static int capture(struct recording *recording)
 		err = summary_log(profile, &options->view);
 	release_signals(recording);
 	if (!err && profile)
-		err = outputs_write(&recording->outputs, profile, &options->view);
+		err = outputs_write(&recording->outputs,
+				    &(struct result){ profile, &options->view, NULL });
 	profile_free(profile);
 	return capture_err ? capture_err : err;
 }
@@ -145,12 +130,14 @@ int cmd_record(const struct options *options)
 	recording.duration_ns = options->has_duration ? options->duration_ns
 				: options->command    ? 0
 						      : DEFAULT_DURATION_NS;
-	err = outputs_open(&recording.outputs, options, format_by_name("folded"));
+	err = outputs_open(
+		&recording.outputs, options,
+		format_by_name(isatty(STDOUT_FILENO) || options->view.callers ? "text" : "folded"));
 	if (!err && options->command)
 		err = child_check(options->command[0]);
 	if (!err)
-		err = catch_signals(&recording);
-	if (!err)
+		recording.signals = err = signals_catch((int[]){ SIGCHLD, 0 });
+	if (err >= 0)
 		err = tracer_start(&options->tracer, &recording.tracer);
 	if (!err) {
 		announce(&recording);

@@ -8,9 +8,6 @@
 #include "util/log.h"
 #include "util/text.h"
 
-/* A few timer ticks always come late or never. Fewer than this changes no figure. */
-#define MISSED_TOLERANCE 0.02
-
 struct summary {
 	const struct profile *profile;
 	const struct series *series;
@@ -54,20 +51,23 @@ static bool log_interfaces(const struct summary *summary)
 	return traffic;
 }
 
-static void log_losses(const struct profile *profile, const struct series *series)
+static void log_losses(const struct profile *profile, enum measure measure)
 {
-	for (size_t i = 0; i < LOSS_UNWIND_NO_TABLE; i++) {
-		bool minor = i == LOSS_MISSED &&
-			     (double)series->losses[i] * series->period_ns <
-				     MISSED_TOLERANCE * profile->duration_ns * profile->host.cpus;
+	const uint64_t *losses = profile->series[measure].losses;
 
-		if (series->losses[i])
-			log_line(minor ? LOG_DEBUG : LOG_WARNING, "%" PRIu64 " %s %s",
-				 series->losses[i],
-				 i == LOSS_EXITS ? "exits"
-						 : measure_types[series - profile->series].unit,
-				 loss_types[i].meaning);
+	for (enum loss loss = 0; loss < LOSS_UNWIND_NO_TABLE; loss++) {
+		if (losses[loss])
+			log_line(profile_loss_matters(profile, measure, loss) ? LOG_WARNING
+									      : LOG_DEBUG,
+				 "%" PRIu64 " %s %s", losses[loss], loss_unit(measure, loss),
+				 loss_types[loss].meaning);
 	}
+}
+
+void summary_log_losses(const struct profile *profile)
+{
+	for (enum measure measure = 0; measure < MEASURES; measure++)
+		log_losses(profile, measure);
 }
 
 static void log_markers(const struct summary *summary)
@@ -90,14 +90,14 @@ static void log_markers(const struct summary *summary)
 	}
 }
 
-static int log_filtered(struct profile *profile, const struct view_options *options)
+int summary_log_filtered(struct profile *profile, const struct view_options *options)
 {
-	struct view view;
+	struct view view = {};
 	int err;
 
 	if (!options->focus.count && !options->ignore.count)
 		return 0;
-	err = view_build(profile, options, &view);
+	err = view_build(&view, profile, options);
 	if (!err && !view_count(&view))
 		log_warn("no stack is left after --focus and --ignore");
 	view_free(&view);
@@ -107,7 +107,7 @@ static int log_filtered(struct profile *profile, const struct view_options *opti
 int summary_log(struct profile *profile, const struct view_options *options)
 {
 	struct summary summary = { .profile = profile,
-				   .series = &profile->series[options->measure] };
+				   .series = &profile->series[profile->first_measure] };
 	const struct series *series = summary.series;
 	bool traffic;
 	int err;
@@ -120,14 +120,14 @@ int summary_log(struct profile *profile, const struct view_options *options)
 		uint32_t root = series_sample(series, i)->root;
 
 		summary.totals[root] += series_value(series, i);
-		if (!view_hides(profile, options->measure, root))
+		if (!view_hides(profile, profile->first_measure, root))
 			summary.shown += series_value(series, i);
 	}
 
 	traffic = log_interfaces(&summary);
-	err = summary_log_vms(profile, options->measure, !summary.shown);
+	err = summary_log_vms(profile, profile->first_measure, !summary.shown);
 	log_markers(&summary);
-	if (!summary.shown && traffic && options->measure == MEASURE_CPU)
+	if (!summary.shown && traffic && profile->first_measure == MEASURE_CPU)
 		log_warn("no samples: receiving took too little CPU time%s; trace for longer, or "
 			 "raise -F",
 			 profile->cpu_filter[0] ? " on the CPUs that -C chose" : "");
@@ -137,10 +137,9 @@ int summary_log(struct profile *profile, const struct view_options *options)
 	if (profile->all_vms && !profile->vms.count)
 		log_line(summary.shown ? LOG_INFO : LOG_WARNING,
 			 "no VM ran under KVM in %s; name any other with --pid", summary.time);
-	for (size_t i = 0; i < MEASURES; i++)
-		log_losses(profile, &profile->series[i]);
+	summary_log_losses(profile);
 	if (!err)
-		err = summary_log_stacks(profile, options->measure);
+		err = summary_log_stacks(profile, profile->first_measure);
 	free(summary.totals);
-	return !err && summary.shown ? log_filtered(profile, options) : err;
+	return !err && summary.shown ? summary_log_filtered(profile, options) : err;
 }

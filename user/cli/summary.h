@@ -7,6 +7,10 @@
 
 int summary_log(struct profile *profile, const struct view_options *options);
 
+/* The parts of that which also apply to a file. */
+void summary_log_losses(const struct profile *profile);
+int summary_log_filtered(struct profile *profile, const struct view_options *options);
+
 /* summary_vm.c. With @is_empty, an idle VM is why there is no result. */
 int summary_log_vms(const struct profile *profile, enum measure measure, bool is_empty);
 

@@ -66,16 +66,14 @@ static int log_all_exits(const struct profile *profile, const struct profile_vm 
 	return err;
 }
 
-static void log_requests(const struct profile *profile, const struct profile_vm *vm,
-			 const char *who)
+static void log_requests(const struct profile_vm *vm, const char *who)
 {
 	char text[256] = "";
 
 	for (size_t i = 0; i < REQUEST_KINDS; i++) {
-		if (vm->counted[i])
+		if (vm->requests[i] != UNMEASURED)
 			text_append(text, sizeof(text), "%s%" PRIu64 " %s", *text ? ", " : "",
-				    vm_total(profile, vm, MEASURE_REQUESTS, request_kinds[i].frame),
-				    request_kinds[i].meaning);
+				    vm->requests[i], request_kinds[i].meaning);
 	}
 	if (*text)
 		log_info("%s: %s", who, text);
@@ -100,7 +98,7 @@ int summary_log_vms(const struct profile *profile, enum measure measure, bool is
 		else if (measure != MEASURE_REQUESTS)
 			log_info("%s: %" PRIu64 " %s", who, total, unit);
 		if (profile->series[MEASURE_REQUESTS].present)
-			log_requests(profile, vm, who);
+			log_requests(vm, who);
 		if (profile->series[MEASURE_CPU].present)
 			err = log_all_exits(profile, vm, who);
 	}

@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Folded stacks, for flamegraph.pl. The format has no escaping, so names are made safe instead. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "formats/format.h"
 
 struct line {
 	const char *stack;
-	uint64_t value;
+	struct view_value value;
 };
 
 struct folder {
 	const struct profile *profile;
 	bool annotate;
 	vec(char) text;
-	map(uint64_t) lines; /* names that differ can be equal once they are safe */
+	bool is_diff;
+	map(struct view_value) lines; /* names that differ can be equal once they are safe */
 };
 
 static int append(struct folder *folder, const char *text)
@@ -65,7 +67,7 @@ static int fold(struct folder *folder, const struct view *view, size_t index)
 {
 	size_t depth;
 	const uint32_t *frames = view_frames(view, index, &depth);
-	uint64_t *total;
+	struct view_value *total;
 
 	folder->text.count = 0;
 	for (size_t i = 0; i < depth; i++) {
@@ -75,7 +77,8 @@ static int fold(struct folder *folder, const struct view *view, size_t index)
 	total = map_put(&folder->lines, folder->text.at, folder->text.count);
 	if (!total)
 		return -ENOMEM;
-	*total += view_value(view, index);
+	total->now += view_value(view, index).now;
+	total->before += view_value(view, index).before;
 	return 0;
 }
 
@@ -87,6 +90,7 @@ static int compare_lines(const void *a, const void *b)
 static int print_sorted(const struct folder *folder, FILE *out)
 {
 	vec(struct line) lines = {};
+	double before = 0;
 
 	vec_for_each(value, &folder->lines.values) {
 		if (vec_add(&lines, ((struct line){ map_key(&folder->lines, value), *value }))) {
@@ -95,17 +99,27 @@ static int print_sorted(const struct folder *folder, FILE *out)
 		}
 	}
 	vec_sort(&lines, compare_lines);
-	vec_for_each(line, &lines)
-		fprintf(out, "%s %" PRIu64 "\n", line->stack, line->value);
+	vec_for_each(line, &lines) {
+		fputs(line->stack, out);
+		/* Rounding the running sum keeps the total right, where most counts are 1. */
+		if (folder->is_diff)
+			fprintf(out, " %.0f", round(before + line->value.before) - round(before));
+		before += line->value.before;
+		fprintf(out, " %" PRIu64 "\n", line->value.now);
+	}
 	vec_free(&lines);
 	return 0;
 }
 
-int folded_write(struct profile *profile, const struct view_options *options, FILE *out)
+int folded_write(const struct result *result, FILE *out)
 {
-	struct folder folder = { .profile = profile, .annotate = options->annotate };
+	struct folder folder = {
+		.profile = result->profile,
+		.annotate = result->options->annotate,
+		.is_diff = result->diff,
+	};
 	struct view view;
-	int err = view_build(profile, options, &view);
+	int err = result_view(result, &view);
 
 	for (size_t i = 0; !err && i < view_count(&view); i++)
 		err = fold(&folder, &view, i);

@@ -3,10 +3,16 @@
 
 #include <string.h>
 
+#include "formats/gzip.h"
 #include "util/text.h"
 
 static const struct format formats[] = {
-	{ "folded", ".folded", folded_write },
+	{ "folded", ".folded", folded_write, .takes_diff = true },
+	{ "text", ".txt", report_write, .takes_diff = true },
+	{ "svg", ".svg", svg_write, .takes_diff = true },
+	{ "pprof", ".pb.gz", pprof_write, .gzipped = true },
+	{ "json", ".json", recording_write, .gzipped = false },
+	{ "json", ".json.gz", recording_write, .gzipped = true },
 };
 
 const struct format *format_by_name(const char *name)
@@ -32,7 +38,26 @@ const char *format_names(void)
 	static char names[128];
 
 	names[0] = '\0';
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		text_append(names, sizeof(names), "%s%s", i ? ", " : "", formats[i].name);
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (format_by_name(formats[i].name) == &formats[i])
+			text_append(names, sizeof(names), "%s%s", i ? ", " : "", formats[i].name);
+	}
 	return names;
+}
+
+int format_write(const struct format *format, const struct result *result, FILE *out)
+{
+	FILE *stream = format->gzipped ? gzip_wrap(out) : out;
+	int err = stream ? format->write(result, stream) : -ENOMEM;
+
+	if (stream && stream != out)
+		fclose(stream);
+	return err;
+}
+
+int result_view(const struct result *result, struct view *view)
+{
+	*view = (struct view){};
+	return result->diff ? diff_view(result->diff, view)
+			    : view_build(view, result->profile, result->options);
 }

@@ -5,13 +5,24 @@
 
 #include <stdio.h>
 
-#include "profile/view.h"
+#include "profile/diff.h"
+
+/* What there is to write: a profile, or the difference between two. */
+struct result {
+	struct profile *profile;
+	const struct view_options *options;
+	const struct diff *diff;
+};
+
+/* The caller checks @out for errors. */
+typedef int (*format_writer)(const struct result *result, FILE *out);
 
 struct format {
 	const char *name;
 	const char *suffix; /* of the files that get it by default */
-	/* The caller checks @out for errors. */
-	int (*write)(struct profile *profile, const struct view_options *options, FILE *out);
+	format_writer write;
+	bool gzipped;
+	bool takes_diff;
 };
 
 /* These give NULL if there is no such format. */
@@ -21,6 +32,16 @@ const struct format *format_by_suffix(const char *path);
 /* "folded, text", for messages. */
 const char *format_names(void);
 
-int folded_write(struct profile *profile, const struct view_options *options, FILE *out);
+int format_write(const struct format *format, const struct result *result, FILE *out);
+
+/* The stacks of @result's first measure. Free them even if this fails. */
+int result_view(const struct result *result, struct view *view);
+
+int folded_write(const struct result *result, FILE *out);
+int report_write(const struct result *result, FILE *out);
+int report_write_diff(const struct diff *diff, FILE *out);
+int svg_write(const struct result *result, FILE *out);
+int pprof_write(const struct result *result, FILE *out);
+int recording_write(const struct result *result, FILE *out);
 
 #endif

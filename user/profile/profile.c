@@ -7,12 +7,17 @@
 
 /* Longer names are cut. Only C++ templates come near it. */
 #define MAX_NAME 4096
+#define MISSED_TOLERANCE 0.02
 
 const struct label_type label_types[LABELS] = {
 	[LABEL_CPU] = { "cpu", false },	       [LABEL_QUEUE] = { "queue", false },
 	[LABEL_CONTEXT] = { "context", true }, [LABEL_COMM] = { "comm", true },
 	[LABEL_PID] = { "pid", false },	       [LABEL_TID] = { "tid", false },
 	[LABEL_ROLE] = { "role", true },
+};
+
+const char *const frame_kind_names[FRAME_KINDS] = {
+	"kernel", "user", "inlined", "marker", "plain", "interface", "vm", "command",
 };
 
 const struct measure_type measure_types[MEASURES] = {
@@ -51,9 +56,32 @@ const struct loss_type loss_types[LOSSES] = {
 };
 /* clang-format on */
 
+int measure_by_name(const char *name)
+{
+	for (int measure = 0; measure < MEASURES; measure++) {
+		if (!strcmp(name, measure_types[measure].name))
+			return measure;
+	}
+	return -ENOENT;
+}
+
+bool event_matches(const char *event, const char *wanted)
+{
+	size_t length = strlen(wanted);
+
+	return !strncmp(event, wanted, length) && (!event[length] || event[length] == ':');
+}
+
 struct profile *profile_new(void)
 {
-	return calloc(1, sizeof(struct profile));
+	struct profile *profile = calloc(1, sizeof(*profile));
+
+	for (size_t i = 0; profile && i < MEASURES; i++) {
+		profile->series[i].period_ns = UNMEASURED;
+		text_copy(profile->series[i].unit, sizeof(profile->series[i].unit),
+			  measure_types[i].unit);
+	}
+	return profile;
 }
 
 void profile_free(struct profile *profile)
@@ -97,6 +125,52 @@ int profile_stack(struct profile *profile, const uint32_t *frames, size_t depth)
 	return intern_add(&profile->stacks, frames, depth * sizeof(*frames));
 }
 
+int profile_copy_frame(struct profile *profile, const struct profile *from, uint32_t frame)
+{
+	return profile_frame(profile, profile_frame_name(from, frame),
+			     profile_frame_kind(from, frame));
+}
+
+int profile_add_vcpu(struct profile *profile, const struct profile_vcpu *vcpu)
+{
+	vec_for_each(known, &profile->vcpus) {
+		if (known->pid == vcpu->pid && known->tid == vcpu->tid)
+			return 0;
+	}
+	return vec_add(&profile->vcpus, *vcpu);
+}
+
+bool profile_is_filtered(const struct profile *profile)
+{
+	return profile->cpu_filter[0];
+}
+
+bool profile_loss_matters(const struct profile *profile, enum measure measure, enum loss loss)
+{
+	const struct series *series = &profile->series[measure];
+
+	if (loss != LOSS_MISSED || series->period_ns == UNMEASURED)
+		return series->losses[loss];
+	return (double)series->losses[loss] * series->period_ns >
+	       MISSED_TOLERANCE * profile->duration_ns * profile->host.cpus;
+}
+
+bool profile_has_losses(const struct profile *profile)
+{
+	for (enum loss loss = 0; loss < LOSS_UNWIND_NO_TABLE; loss++) {
+		if (profile_loss_matters(profile, profile->first_measure, loss))
+			return true;
+	}
+	return false;
+}
+
+const char *loss_unit(enum measure measure, enum loss loss)
+{
+	if (loss >= LOSS_UNWIND_NO_TABLE)
+		return "user stacks";
+	return loss == LOSS_EXITS ? "exits" : measure_types[measure].unit;
+}
+
 const char *profile_text(const struct profile *profile, uint32_t string)
 {
 	return intern_get(&profile->strings, string);
@@ -105,6 +179,11 @@ const char *profile_text(const struct profile *profile, uint32_t string)
 static const struct frame *frame_at(const struct profile *profile, uint32_t frame)
 {
 	return intern_get(&profile->frames, frame);
+}
+
+uint32_t profile_frame_string(const struct profile *profile, uint32_t frame)
+{
+	return frame_at(profile, frame)->name;
 }
 
 const char *profile_frame_name(const struct profile *profile, uint32_t frame)
@@ -140,12 +219,29 @@ struct sample sample_new(uint32_t root, uint32_t stack)
 
 int series_add(struct series *series, const struct sample *sample, uint64_t value)
 {
-	uint64_t *total = map_put(&series->samples, sample, sizeof(*sample));
+	uint64_t *sum;
 
-	if (!total)
+	if (value > MAX_TOTAL - series->total)
+		return -EOVERFLOW;
+	sum = map_put(&series->samples, sample, sizeof(*sample));
+	if (!sum)
 		return -ENOMEM;
-	*total += value;
+	*sum += value;
+	series->total += value;
 	return 0;
+}
+
+uint64_t series_sample_count(const struct series *series)
+{
+	return series->sample_count ? series->sample_count : series->total;
+}
+
+void series_clear(struct series *series)
+{
+	map_free(&series->samples);
+	memset(series->losses, 0, sizeof(series->losses));
+	series->total = series->sample_count = 0;
+	series->present = false;
 }
 
 size_t series_count(const struct series *series)

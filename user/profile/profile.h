@@ -14,6 +14,13 @@
 /* A figure that was not measured. */
 #define UNMEASURED UINT64_MAX
 
+/* No series adds up to more, so sums need no checks and every format can hold them. */
+#define MAX_TOTAL (UINT64_C(1) << 62)
+
+#define UNIT_SAMPLES "samples"
+#define UNIT_EVENTS "events"
+#define UNIT_NANOSECONDS "nanoseconds"
+
 #define ROOT_SHARED "[shared]"
 #define ROOT_UNKNOWN "[unknown]"
 #define ROOT_VIRTIO "[virtio]"
@@ -27,9 +34,19 @@ enum frame_kind {
 	FRAME_USER,
 	FRAME_INLINED,
 	FRAME_MARKER, /* nettrace's own words, in brackets */
+	FRAME_PLAIN,  /* imported, with no word of where it ran */
 	FRAME_INTERFACE,
 	FRAME_VM,
+	FRAME_COMMAND, /* the root of an imported stack */
+	FRAME_KINDS,
 };
+
+extern const char *const frame_kind_names[FRAME_KINDS];
+
+static inline bool frame_is_root_kind(enum frame_kind kind)
+{
+	return kind >= FRAME_INTERFACE;
+}
 
 struct frame {
 	uint32_t name;
@@ -77,6 +94,12 @@ struct measure_type {
 
 extern const struct measure_type measure_types[MEASURES];
 
+/* A measure, or -ENOENT. */
+int measure_by_name(const char *name);
+
+/* Whether @event is @wanted, or that with perf's modifiers: "cycles:ppp". */
+bool event_matches(const char *event, const char *wanted);
+
 /* What the requests measure counts. Each is a stack of one frame. */
 enum request_kind {
 	REQUESTS_VMM,
@@ -121,9 +144,11 @@ extern const struct loss_type loss_types[LOSSES];
 /* All that one measure counted. */
 struct series {
 	bool present;
-	char event[32];
+	char event[64];
 	char unit[16];
 	uint64_t period_ns; /* what one unit is worth in CPU time, or UNMEASURED */
+	uint64_t total;
+	uint64_t sample_count; /* if values are sums of periods; else 0 */
 	uint64_t losses[LOSSES];
 	map(uint64_t) samples; /* by struct sample */
 };
@@ -137,7 +162,7 @@ struct profile_interface {
 struct profile_vm {
 	uint32_t root;
 	uint32_t pid;
-	bool counted[REQUEST_KINDS];
+	uint64_t requests[REQUEST_KINDS];
 };
 
 struct profile_vcpu {
@@ -150,17 +175,21 @@ struct profile_host {
 	char name[65];
 	char kernel[65];
 	char arch[65];
-	uint32_t cpus;
+	uint32_t cpus; /* 0 if unknown */
 };
 
 struct profile {
 	struct profile_host host;
-	time_t start;
+	char target[256];
+	time_t start; /* 0 if unknown */
 	uint64_t duration_ns;
 	char cpu_filter[256];
+	enum measure first_measure; /* the one that the stack views show */
+	bool imported;
 	bool all_vms;
 	bool named_interfaces; /* stack views then leave [shared] out */
 
+	/* What comes before this can be copied as it is. */
 	struct intern strings;
 	struct intern frames; /* struct frame */
 	struct intern stacks; /* arrays of frames, from the root to the leaf */
@@ -178,6 +207,22 @@ void profile_free(struct profile *profile);
 int profile_string(struct profile *profile, const char *text);
 int profile_frame(struct profile *profile, const char *name, enum frame_kind kind);
 int profile_stack(struct profile *profile, const uint32_t *frames, size_t depth);
+int profile_copy_frame(struct profile *profile, const struct profile *from, uint32_t frame);
+
+/* Does nothing if it is already there. */
+int profile_add_vcpu(struct profile *profile, const struct profile_vcpu *vcpu);
+
+/* Whether the capture left some of the samples out, so that they are not all of the cost. */
+bool profile_is_filtered(const struct profile *profile);
+
+/* A few timer ticks always come late or never, and those are not worth a word. */
+bool profile_loss_matters(const struct profile *profile, enum measure measure, enum loss loss);
+/* Whether any samples that matter were lost. Cut user stacks are not lost. */
+bool profile_has_losses(const struct profile *profile);
+/* What a loss is counted in. */
+const char *loss_unit(enum measure measure, enum loss loss);
+
+uint32_t profile_frame_string(const struct profile *profile, uint32_t frame);
 
 /* What these point to is valid until more of its kind is added. */
 const char *profile_text(const struct profile *profile, uint32_t string);
@@ -189,7 +234,10 @@ bool profile_is_marker(const struct profile *profile, uint32_t frame, const char
 /* A sample with no labels. */
 struct sample sample_new(uint32_t root, uint32_t stack);
 
+/* -EOVERFLOW if the total would pass MAX_TOTAL. */
 int series_add(struct series *series, const struct sample *sample, uint64_t value);
+uint64_t series_sample_count(const struct series *series);
+void series_clear(struct series *series);
 size_t series_count(const struct series *series);
 const struct sample *series_sample(const struct series *series, size_t index);
 uint64_t series_value(const struct series *series, size_t index);

@@ -10,132 +10,184 @@ enum match {
 	MATCH_IGNORE = 1 << 2,
 };
 
-struct builder {
-	struct profile *profile;
-	const struct view_options *options;
-	vec(uint32_t) frames;
-	vec(uint8_t) matches; /* by frame, so that each name meets each pattern once */
+/* By frame, so that each name meets each pattern once. */
+struct matches {
+	vec(uint8_t) by_frame;
 };
 
-static bool any_matches(const struct patterns *patterns, const char *name)
+bool view_hides(const struct profile *profile, enum measure measure, uint32_t root)
 {
-	for (size_t i = 0; i < patterns->count; i++) {
-		if (!regexec(&patterns->at[i], name, 0, NULL, 0))
-			return true;
-	}
-	return false;
+	return profile->named_interfaces && measure == MEASURE_CPU &&
+	       profile_is_marker(profile, root, ROOT_SHARED);
 }
 
-/* Whether the stack in hand passes --focus and --ignore, or a negative errno. */
-static int is_wanted(struct builder *builder)
+const char *label_name(enum label label)
 {
-	const struct view_options *options = builder->options;
-	size_t frames = intern_count(&builder->profile->frames);
-	unsigned int found = 0;
-
-	if (!options->focus.count && !options->ignore.count)
-		return true;
-	if (!vec_extend(&builder->matches, frames - builder->matches.count))
-		return -ENOMEM;
-	vec_for_each(frame, &builder->frames) {
-		const char *name = profile_frame_name(builder->profile, *frame);
-		uint8_t *match = &builder->matches.at[*frame];
-
-		if (!*match)
-			*match = MATCH_KNOWN |
-				 (any_matches(&options->focus, name) ? MATCH_FOCUS : 0) |
-				 (any_matches(&options->ignore, name) ? MATCH_IGNORE : 0);
-		found |= *match;
-	}
-	return !(found & MATCH_IGNORE) && (!options->focus.count || found & MATCH_FOCUS);
+	return label == LABEL_STAGE ? "stage" : label_types[label].name;
 }
 
-static int add_label(struct builder *builder, const struct sample *sample, enum label label)
+const char *label_value(const struct profile *profile, const struct item *item, enum label label,
+			char buffer[16])
 {
-	const struct label_type *type = &label_types[label];
-	uint32_t value = sample->labels[label];
-	char name[256];
+	if (label == LABEL_STAGE)
+		return stage_name(item->stage);
+	if (item->sample->labels[label] == NO_LABEL)
+		return NULL;
+	if (label_types[label].is_text)
+		return profile_text(profile, item->sample->labels[label]);
+	snprintf(buffer, 16, "%u", item->sample->labels[label]);
+	return buffer;
+}
+
+static int add_label(struct selection *selection, const struct item *item, enum label label)
+{
+	char name[256], buffer[16];
+	const char *value = label_value(selection->profile, item, label, buffer);
 	int frame;
 
-	if (value == NO_LABEL)
-		snprintf(name, sizeof(name), "[%s:?]", type->name);
-	else if (label == LABEL_ROLE)
-		snprintf(name, sizeof(name), "[%.200s]", profile_text(builder->profile, value));
-	else if (type->is_text)
-		snprintf(name, sizeof(name), "[%s:%.200s]", type->name,
-			 profile_text(builder->profile, value));
-	else
-		snprintf(name, sizeof(name), "[%s:%u]", type->name, value);
-	frame = profile_frame(builder->profile, name, FRAME_MARKER);
-	return frame < 0 ? frame : vec_add(&builder->frames, frame);
+	if (label == LABEL_ROLE && !value)
+		return 0;
+	snprintf(name, sizeof(name), "[%s%s%.200s]", label == LABEL_ROLE ? "" : label_name(label),
+		 label == LABEL_ROLE ? "" : ":", value ? value : "?");
+	frame = profile_frame(selection->profile, name, FRAME_MARKER);
+	return frame < 0 ? frame : vec_add(&selection->frames, frame);
 }
 
-static int lay_out(struct builder *builder, const struct sample *sample)
+int selection_lay_out(struct selection *selection, const struct item *item)
 {
 	const uint32_t *frames;
 	uint32_t *copy;
 	size_t depth;
 	int err;
 
-	builder->frames.count = 0;
-	err = vec_add(&builder->frames, sample->root);
-	if (!err && sample->labels[LABEL_ROLE] != NO_LABEL)
-		err = add_label(builder, sample, LABEL_ROLE);
-	for (size_t i = 0; !err && i < builder->options->by_count; i++)
-		err = add_label(builder, sample, builder->options->by[i]);
+	selection->frames.count = 0;
+	err = vec_add(&selection->frames, item->sample->root);
+	if (!err)
+		err = add_label(selection, item, LABEL_ROLE);
+	for (size_t i = 0; !err && i < selection->options->by_count; i++)
+		err = add_label(selection, item, selection->options->by[i]);
 	if (err)
 		return err;
 
-	frames = profile_stack_frames(builder->profile, sample->stack, &depth);
-	copy = vec_extend(&builder->frames, depth);
+	frames = profile_stack_frames(selection->profile, item->sample->stack, &depth);
+	copy = vec_extend(&selection->frames, depth);
 	if (!copy)
 		return -ENOMEM;
 	memcpy(copy, frames, depth * sizeof(*frames));
 	return 0;
 }
 
-bool view_hides(const struct profile *profile, enum measure measure, uint32_t root)
+static unsigned int match(const struct patterns *patterns, const char *name, enum match result)
 {
-	return profile->named_interfaces && measure != MEASURE_CALLS &&
-	       profile_is_marker(profile, root, ROOT_SHARED);
-}
-
-static int add_sample(struct builder *builder, const struct sample *sample, uint64_t value,
-		      struct view *view)
-{
-	const struct profile *profile = builder->profile;
-	uint64_t *total;
-	int result;
-
-	if (view_hides(profile, builder->options->measure, sample->root))
-		return 0;
-	result = lay_out(builder, sample);
-	if (!result)
-		result = is_wanted(builder);
-	if (result <= 0)
-		return result;
-	total = map_put(&view->stacks, builder->frames.at,
-			builder->frames.count * sizeof(uint32_t));
-	if (!total)
-		return -ENOMEM;
-	*total += value;
+	for (size_t i = 0; i < patterns->count; i++) {
+		if (!regexec(&patterns->at[i], name, 0, NULL, 0))
+			return result;
+	}
 	return 0;
 }
 
-int view_build(struct profile *profile, const struct view_options *options, struct view *view)
+/* Whether @item passes --focus and --ignore, or a negative errno. */
+static int is_wanted(struct selection *selection, struct matches *matches, const struct item *item)
 {
-	const struct series *series = &profile->series[options->measure];
-	struct builder builder = { .profile = profile, .options = options };
-	int err = 0;
+	const struct view_options *options = selection->options;
+	unsigned int found = 0;
 
-	*view = (struct view){};
-	for (size_t i = 0; !err && i < series_count(series); i++)
-		err = add_sample(&builder, series_sample(series, i), series_value(series, i), view);
-	vec_free(&builder.frames);
-	vec_free(&builder.matches);
-	if (err)
-		view_free(view);
+	if (!options->focus.count && !options->ignore.count)
+		return true;
+	if (selection_lay_out(selection, item) ||
+	    !vec_extend(&matches->by_frame,
+			intern_count(&selection->profile->frames) - matches->by_frame.count))
+		return -ENOMEM;
+	vec_for_each(frame, &selection->frames) {
+		const char *name = profile_frame_name(selection->profile, *frame);
+		uint8_t *known = &matches->by_frame.at[*frame];
+
+		if (!*known)
+			*known = MATCH_KNOWN | match(&options->focus, name, MATCH_FOCUS) |
+				 match(&options->ignore, name, MATCH_IGNORE);
+		found |= *known;
+	}
+	return !(found & MATCH_IGNORE) && (!options->focus.count || found & MATCH_FOCUS);
+}
+
+int selection_make(struct selection *selection, struct profile *profile,
+		   const struct view_options *options, enum measure measure)
+{
+	const struct series *series = &profile->series[measure];
+	struct matches matches = {};
+	struct stages stages = {};
+	int result = 0;
+
+	*selection = (struct selection){ .profile = profile, .options = options, .series = series };
+	for (size_t i = 0; result >= 0 && i < series_count(series); i++) {
+		const struct sample *sample = series_sample(series, i);
+		struct item item = { sample, series_value(series, i),
+				     stages_of(&stages, profile, sample),
+				     view_hides(profile, measure, sample->root) };
+
+		result = item.value ? is_wanted(selection, &matches, &item) : false;
+		if (result > 0)
+			result = vec_add(&selection->items, item);
+	}
+	vec_free(&matches.by_frame);
+	stages_free(&stages);
+	return result < 0 ? result : 0;
+}
+
+void selection_free(struct selection *selection)
+{
+	vec_free(&selection->items);
+	vec_free(&selection->frames);
+}
+
+static int add_item(struct view *view, struct profile *profile, struct selection *selection,
+		    const struct item *item, double scale)
+{
+	bool is_before = selection->profile != profile;
+	struct view_value *total;
+
+	if (selection_lay_out(selection, item))
+		return -ENOMEM;
+	for (size_t i = 0; is_before && i < selection->frames.count; i++) {
+		int frame =
+			profile_copy_frame(profile, selection->profile, selection->frames.at[i]);
+
+		if (frame < 0)
+			return frame;
+		selection->frames.at[i] = frame;
+	}
+	total = map_put(&view->stacks, selection->frames.at,
+			selection->frames.count * sizeof(uint32_t));
+	if (total && is_before)
+		total->before += scale * item->value;
+	else if (total)
+		total->now += item->value;
+	return total ? 0 : -ENOMEM;
+}
+
+static int add_profile(struct view *view, struct profile *profile, struct profile *source,
+		       const struct view_options *options, double scale)
+{
+	struct selection selection;
+	int err = selection_make(&selection, source, options, profile->first_measure);
+
+	vec_for_each(item, &selection.items) {
+		if (!err && (view->is_diff || !item->hidden))
+			err = add_item(view, profile, &selection, item, scale);
+	}
+	selection_free(&selection);
 	return err;
+}
+
+int view_build(struct view *view, struct profile *profile, const struct view_options *options)
+{
+	return add_profile(view, profile, profile, options, 1);
+}
+
+int view_add_before(struct view *view, struct profile *profile, struct profile *before,
+		    const struct view_options *options, double scale)
+{
+	return add_profile(view, profile, before, options, scale);
 }
 
 size_t view_count(const struct view *view)
@@ -149,7 +201,7 @@ const uint32_t *view_frames(const struct view *view, size_t index, size_t *depth
 	return intern_get(&view->stacks.keys, index);
 }
 
-uint64_t view_value(const struct view *view, size_t index)
+struct view_value view_value(const struct view *view, size_t index)
 {
 	return view->stacks.values.at[index];
 }

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A profile's stacks as the user asked to see them: with label frames, filtered and merged. */
+/* A profile as the user asked to see it: filtered, with label frames, and merged. */
 #ifndef NETTRACE_PROFILE_VIEW_H
 #define NETTRACE_PROFILE_VIEW_H
 
 #include <regex.h>
 
-#include "profile/profile.h"
+#include "profile/stage.h"
 
 #define MAX_PATTERNS 16
+
+/* For --by. It is worked out from the stack, so a sample does not keep it. */
+#define LABEL_STAGE LABELS
 
 struct patterns {
 	regex_t at[MAX_PATTERNS];
@@ -15,26 +18,64 @@ struct patterns {
 };
 
 struct view_options {
-	enum measure measure;
-	enum label by[LABELS];
+	enum label by[LABELS + 1];
 	size_t by_count;
 	struct patterns focus; /* a stack must match one of these, if there are any */
 	struct patterns ignore;
+	const char *callers;
 	bool annotate;
 };
 
-struct view {
-	map(uint64_t) stacks; /* by an array of the profile's frames, the root first */
+struct item {
+	const struct sample *sample;
+	uint64_t value;
+	enum stage stage;
+	bool hidden; /* from the stack views */
+};
+
+/* The samples of one measure that pass --focus and --ignore. */
+struct selection {
+	struct profile *profile; /* views add the strings and frames that they need to it */
+	const struct view_options *options;
+	const struct series *series;
+	vec(struct item) items;
+	vec(uint32_t) frames; /* what selection_lay_out() last gave */
 };
 
 /* With --iface, [shared] is left out, except that calls of net_rx_action have no other root. */
 bool view_hides(const struct profile *profile, enum measure measure, uint32_t root);
 
-/* Adds the frames that it needs to @profile. */
-int view_build(struct profile *profile, const struct view_options *options, struct view *view);
+/* Free it even if this fails. */
+int selection_make(struct selection *selection, struct profile *profile,
+		   const struct view_options *options, enum measure measure);
+void selection_free(struct selection *selection);
+
+/* Sets @selection->frames to the item's root, role, labels and stack. */
+int selection_lay_out(struct selection *selection, const struct item *item);
+
+const char *label_name(enum label label);
+/* The item's value for @label, or NULL. It may lie in @buffer. */
+const char *label_value(const struct profile *profile, const struct item *item, enum label label,
+			char buffer[16]);
+
+struct view_value {
+	uint64_t now;
+	double before; /* in a diff, scaled to compare with @now */
+};
+
+/* The merged stacks of a profile's first measure. Zeroed, it is empty. */
+struct view {
+	map(struct view_value) stacks; /* by an array of the profile's frames, the root first */
+	bool is_diff;
+};
+
+int view_build(struct view *view, struct profile *profile, const struct view_options *options);
+/* Adds the stacks of @before, each times @scale, to a view of @profile. */
+int view_add_before(struct view *view, struct profile *profile, struct profile *before,
+		    const struct view_options *options, double scale);
 size_t view_count(const struct view *view);
 const uint32_t *view_frames(const struct view *view, size_t index, size_t *depth);
-uint64_t view_value(const struct view *view, size_t index);
+struct view_value view_value(const struct view *view, size_t index);
 void view_free(struct view *view);
 
 #endif

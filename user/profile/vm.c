@@ -8,7 +8,8 @@
 
 static bool belongs(const struct sample *sample, const struct profile_vm *vm, uint32_t tid)
 {
-	return sample->root == vm->root && sample->labels[LABEL_PID] == vm->pid &&
+	return sample->root == vm->root &&
+	       (sample->labels[LABEL_PID] == vm->pid || sample->labels[LABEL_PID] == NO_LABEL) &&
 	       (tid == ALL_THREADS || sample->labels[LABEL_TID] == tid);
 }
 

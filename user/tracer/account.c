@@ -249,13 +249,8 @@ int account_count(const struct capture_count *count, void *arg)
 
 static int note_vcpu(struct account *account, const struct nt_vcpu *vcpu)
 {
-	struct profile_vcpu entry = { vcpu->vm, vcpu->tid, vcpu->index };
-
-	vec_for_each(known, &account->profile->vcpus) {
-		if (known->tid == entry.tid)
-			return 0;
-	}
-	if (vec_add(&account->profile->vcpus, entry))
+	if (profile_add_vcpu(account->profile,
+			     &(struct profile_vcpu){ vcpu->vm, vcpu->tid, vcpu->index }))
 		return -ENOMEM;
 	return roles_note(&account->roles, vcpu->vm, vcpu->tid, ROLE_VCPU);
 }

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "profile/vm.h"
 #include "tracer/state.h"
 #include "util/text.h"
 
@@ -28,19 +29,15 @@ int period_begin(struct tracer *tracer)
 	if (options->cpu_list)
 		text_copy(profile->cpu_filter, sizeof(profile->cpu_filter), options->cpu_list);
 
-	for (size_t i = 0; i < MEASURES; i++) {
-		struct series *series = &profile->series[i];
-
-		series->present = options->measures[i];
-		series->period_ns = UNMEASURED;
-		text_copy(series->unit, sizeof(series->unit), measure_types[i].unit);
-	}
+	for (size_t i = 0; i < MEASURES; i++)
+		profile->series[i].present = options->measures[i];
+	profile->first_measure = options->first_measure;
 	cpu = &profile->series[MEASURE_CPU];
 	text_copy(cpu->event, sizeof(cpu->event), event->name);
 	if (event_is_clock(event))
 		cpu->period_ns = sampler_period_ns(&options->sampler);
 	else
-		text_copy(cpu->unit, sizeof(cpu->unit), "events");
+		text_copy(cpu->unit, sizeof(cpu->unit), UNIT_EVENTS);
 	if (tracer->ifaces)
 		ifaces_restart(tracer->ifaces);
 	return 0;
@@ -74,11 +71,15 @@ static int note_vms(const struct tracer *tracer, struct profile *profile)
 	vec_for_each(vm, &tracer->vms.by_pid.values) {
 		int root = profile_frame(profile, process_name(&vm->process), FRAME_VM);
 		struct profile_vm entry = { .root = root, .pid = vm->process.pid };
+		const bool counted[REQUEST_KINDS] = { vm->counts_requests,
+						      hooked[NT_SITE_VHOST_REQUESTS],
+						      hooked[NT_SITE_KICK],
+						      hooked[NT_SITE_INTERRUPT] };
 
-		entry.counted[REQUESTS_VMM] = vm->counts_requests;
-		entry.counted[REQUESTS_VHOST] = hooked[NT_SITE_VHOST_REQUESTS];
-		entry.counted[REQUESTS_KICKS] = hooked[NT_SITE_KICK];
-		entry.counted[REQUESTS_INTERRUPTS] = hooked[NT_SITE_INTERRUPT];
+		for (size_t i = 0; i < REQUEST_KINDS; i++)
+			entry.requests[i] = counted[i] ? vm_total(profile, &entry, MEASURE_REQUESTS,
+								  request_kinds[i].frame)
+						       : UNMEASURED;
 		if (root < 0 || vec_add(&profile->vms, entry))
 			return -ENOMEM;
 	}
@@ -91,6 +92,13 @@ static int note_losses(struct tracer *tracer, struct profile *profile)
 	uint64_t missed;
 	int err = capture_stats(tracer->capture, &stats, &missed);
 
+	/* Some of these were another interface's, but a PMU's values have no better measure of
+	 * noise. */
+	if (!err && tracer->account.weighted) {
+		profile->series[MEASURE_CPU].sample_count =
+			stats.count[NT_MEASURE_CPU][NT_STAT_TAKEN] - tracer->taken;
+		tracer->taken = stats.count[NT_MEASURE_CPU][NT_STAT_TAKEN];
+	}
 	for (size_t measure = 0; !err && measure < MEASURES; measure++) {
 		uint64_t *reported = tracer->losses[measure];
 		const uint64_t totals[LOSSES] = {
@@ -124,6 +132,8 @@ int period_end(struct tracer *tracer, uint64_t end)
 	if (!err)
 		err = roles_apply(&tracer->account.roles, profile);
 	profile->exits.present = exits_attached(capture_exits(tracer->capture));
+	tracer_describe(tracer, false, profile->target, sizeof(profile->target));
+	text_clean(profile->target);
 	profile->duration_ns = end - tracer->period_start;
 	tracer->period_start = end;
 	return err;

@@ -19,6 +19,7 @@ struct tracer {
 	unsigned int hooked_generation; /* of the kernel's symbols */
 	struct account account;
 	uint64_t period_start, stopped_at, next_drain, next_refresh, next_answer;
+	uint64_t taken;
 	uint64_t losses[MEASURES][LOSSES]; /* that earlier profiles have reported */
 };
 

@@ -233,7 +233,7 @@ uint64_t tracer_total(const struct tracer *tracer)
 	return tracer->account.total;
 }
 
-void tracer_describe(const struct tracer *tracer, char *text, size_t size)
+void tracer_describe(const struct tracer *tracer, bool with_pids, char *text, size_t size)
 {
 	text[0] = '\0';
 	if (tracer->ifaces)
@@ -241,7 +241,11 @@ void tracer_describe(const struct tracer *tracer, char *text, size_t size)
 	if (tracer->options->virtio && !tracer->vms.named)
 		text_append(text, size, "%s%severy VM", *text ? ", " : "",
 			    tracer->hooks.needs.drivers ? "this guest's virtio drivers, " : "");
-	vec_for_each(vm, &tracer->vms.by_pid.values)
-		text_append(text, size, "%s%s (pid %u)", *text ? ", " : "",
-			    process_name(&vm->process), vm->process.pid);
+	vec_for_each(vm, &tracer->vms.by_pid.values) {
+		if (with_pids || tracer->vms.named)
+			text_append(text, size, "%s%s", *text ? ", " : "",
+				    process_name(&vm->process));
+		if (with_pids)
+			text_append(text, size, " (pid %u)", vm->process.pid);
+	}
 }

@@ -14,6 +14,7 @@ struct tracer_options {
 	bool virtio;
 	vec(const char *) processes;
 	bool measures[MEASURES];
+	enum measure first_measure;
 	struct sampler_options sampler;
 	const char *cpu_list; /* as the user wrote it, or NULL */
 };
@@ -38,6 +39,6 @@ void tracer_free(struct tracer *tracer);
 /* Whether everything that was named has gone away. */
 bool tracer_done(const struct tracer *tracer);
 uint64_t tracer_total(const struct tracer *tracer);
-void tracer_describe(const struct tracer *tracer, char *text, size_t size);
+void tracer_describe(const struct tracer *tracer, bool with_pids, char *text, size_t size);
 
 #endif

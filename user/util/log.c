@@ -16,6 +16,8 @@
 static enum log_level threshold = LOG_INFO;
 static bool failed;
 static int progress_width;
+static void (*diversion)(const char *line, void *arg);
+static void *diversion_arg;
 
 void log_set_level(enum log_level level)
 {
@@ -25,6 +27,12 @@ void log_set_level(enum log_level level)
 bool log_is_shown(enum log_level level)
 {
 	return level <= threshold;
+}
+
+void log_divert(void (*sink)(const char *line, void *arg), void *arg)
+{
+	diversion = sink;
+	diversion_arg = arg;
 }
 
 bool log_has_failed(void)
@@ -69,7 +77,10 @@ void log_line(enum log_level level, const char *format, ...)
 	text_clean(line);
 
 	erase_progress();
-	fprintf(stderr, PREFIX "%s%s\n", labels[level][log_colour(STDERR_FILENO)], line);
+	if (diversion)
+		diversion(line, diversion_arg);
+	else
+		fprintf(stderr, PREFIX "%s%s\n", labels[level][log_colour(STDERR_FILENO)], line);
 	errno = saved_errno;
 }
 

@@ -30,6 +30,9 @@ void log_line(enum log_level level, const char *format, ...) LOG_FORMAT;
 		err_ < 0 ? err_ : -1;                                                              \
 	})
 
+/* Hands each line to @sink instead of stderr, until it is set to NULL. */
+void log_divert(void (*sink)(const char *line, void *arg), void *arg);
+
 bool log_has_failed(void);
 
 /* Shows @text on a terminal until the next line replaces it. NULL just erases it. */

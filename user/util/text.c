@@ -87,19 +87,28 @@ bool text_ends(const char *text, const char *suffix)
 	return length >= tail && !strcmp(text + length - tail, suffix);
 }
 
-bool text_in_list(const char *text, const char *list)
+size_t text_match_length(const char *text, const char *list)
 {
-	while (*list) {
-		const char *rest = text;
+	size_t longest = 0;
 
-		while (*rest && *rest == *list && *list != ' ' && *list != '*')
-			rest++, list++;
-		if (*list == '*' || (!*rest && (!*list || *list == ' ')))
-			return true;
+	while (*list) {
+		size_t length = 0;
+
+		while (text[length] && text[length] == *list && *list != ' ' && *list != '*')
+			length++, list++;
+		if (*list == '*')
+			longest = length > longest ? length : longest;
+		else if (!text[length] && (!*list || *list == ' '))
+			return SIZE_MAX;
 		list = strchrnul(list, ' ');
 		list += *list == ' ';
 	}
-	return false;
+	return longest;
+}
+
+bool text_in_list(const char *text, const char *list)
+{
+	return text_match_length(text, list);
 }
 
 const char *text_basename(const char *path)

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "cli/option_table.h"
+
+#include <string.h>
+
+#include "util/text.h"
+
+static int set_iface(struct options *options, const char *value)
+{
+	return vec_add(&options->tracer.ifaces.names, value);
+}
+
+static int set_netns(struct options *options, const char *value)
+{
+	if (options->tracer.ifaces.netns)
+		return usage_error("--netns can be given only once; with no target, every "
+				   "namespace is traced");
+	options->tracer.ifaces.netns = value;
+	return 0;
+}
+
+static int set_virtio(struct options *options, const char *value)
+{
+	(void)value;
+	options->tracer.virtio = true;
+	return 0;
+}
+
+static int set_pid(struct options *options, const char *value)
+{
+	options->tracer.virtio = true;
+	return vec_add(&options->tracer.processes, value);
+}
+
+static int set_duration(struct options *options, const char *value)
+{
+	options->has_duration = true;
+	if (parse_duration(value, &options->duration_ns))
+		return usage_error("bad duration '%s': give a time such as 30, 1.5s, 500ms or 2m",
+				   value);
+	return 0;
+}
+
+static int set_frequency(struct options *options, const char *value)
+{
+	uint64_t *frequency = &options->tracer.sampler.frequency;
+
+	if (parse_number(value, MAX_FREQUENCY, frequency) || !*frequency)
+		return usage_error("bad frequency '%s': give a whole number from 1 to %d", value,
+				   MAX_FREQUENCY);
+	return 0;
+}
+
+static int set_event(struct options *options, const char *value)
+{
+	options->event = value;
+	return 0;
+}
+
+static int set_cpus(struct options *options, const char *value)
+{
+	struct cpu_list *cpus = &options->tracer.sampler.cpus;
+
+	if (options->tracer.cpu_list)
+		return usage_error("--cpu can be given only once; it takes a list such as 0-3,8");
+	options->tracer.cpu_list = value;
+	if (parse_cpu_list(value, cpus))
+		return usage_error("bad CPU list '%s': give one such as 0-3,8", value);
+	return 0;
+}
+
+static int set_format(struct options *options, const char *value)
+{
+	options->format = format_by_name(value);
+	if (!options->format)
+		return usage_error("unknown format '%s': choose from %s", value, format_names());
+	return 0;
+}
+
+static int set_output(struct options *options, const char *value)
+{
+	return vec_add(&options->outputs, value);
+}
+
+static int add_label(struct options *options, const char *name)
+{
+	struct view_options *view = &options->view;
+	char known[128] = "";
+
+	for (size_t i = 0; i < view->by_count; i++) {
+		if (!strcmp(name, label_name(view->by[i])))
+			return usage_error("--by names '%s' twice", name);
+	}
+	for (enum label label = 0; label <= LABEL_STAGE; label++) {
+		if (label == LABEL_ROLE)
+			continue;
+		if (!strcmp(name, label_name(label))) {
+			view->by[view->by_count++] = label;
+			return 0;
+		}
+		text_append(known, sizeof(known), "%s%s", label ? ", " : "", label_name(label));
+	}
+	return usage_error("unknown label '%s' for --by: choose from %s", name, known);
+}
+
+static int for_each_word(struct options *options, const char *list,
+			 int (*add)(struct options *options, const char *word))
+{
+	char *copy = strdup(list), *rest = copy;
+	int err = copy ? 0 : -ENOMEM;
+
+	while (!err && rest)
+		err = add(options, strsep(&rest, ","));
+	free(copy);
+	return err;
+}
+
+static int set_by(struct options *options, const char *value)
+{
+	return for_each_word(options, value, add_label);
+}
+
+static int add_measure(struct options *options, const char *name)
+{
+	char known[128] = "";
+
+	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		if (!strcmp(name, measure_types[measure].name)) {
+			if (!options->has_measure)
+				options->tracer.first_measure = measure;
+			options->tracer.measures[measure] = options->has_measure = true;
+			return 0;
+		}
+		text_append(known, sizeof(known), "%s%s", measure ? ", " : "",
+			    measure_types[measure].name);
+	}
+	return usage_error("unknown measure '%s': choose from %s", name, known);
+}
+
+static int set_measures(struct options *options, const char *value)
+{
+	return for_each_word(options, value, add_measure);
+}
+
+static int add_pattern(struct patterns *patterns, const char *value)
+{
+	char cause[128];
+	int code;
+
+	if (patterns->count == MAX_PATTERNS)
+		return usage_error("over %d patterns; join them with |", MAX_PATTERNS);
+	code = regcomp(&patterns->at[patterns->count], value, REG_EXTENDED | REG_NOSUB);
+	if (code) {
+		regerror(code, &patterns->at[patterns->count], cause, sizeof(cause));
+		return usage_error("bad regular expression '%s': %s", value, cause);
+	}
+	patterns->count++;
+	return 0;
+}
+
+static int set_focus(struct options *options, const char *value)
+{
+	return add_pattern(&options->view.focus, value);
+}
+
+static int set_ignore(struct options *options, const char *value)
+{
+	return add_pattern(&options->view.ignore, value);
+}
+
+static int set_callers(struct options *options, const char *value)
+{
+	options->view.callers = value;
+	return 0;
+}
+
+static int set_per(struct options *options, const char *value)
+{
+	for (options->per = 0; options->per <= PER_TOTAL; options->per++) {
+		if (!strcmp(value, per_name(options->per)))
+			return 0;
+	}
+	return usage_error("bad --per '%s': choose from packet, request, second, total", value);
+}
+
+static int set_annotate(struct options *options, const char *value)
+{
+	(void)value;
+	options->view.annotate = true;
+	return 0;
+}
+
+static int set_quiet(struct options *options, const char *value)
+{
+	(void)options, (void)value;
+	log_set_level(LOG_WARNING);
+	return 0;
+}
+
+static int set_verbose(struct options *options, const char *value)
+{
+	(void)options, (void)value;
+	log_set_level(LOG_DEBUG);
+	return 0;
+}
+
+static int set_help(struct options *options, const char *value)
+{
+	(void)value;
+	options->help = true;
+	return 0;
+}
+
+static int set_version(struct options *options, const char *value)
+{
+	(void)value;
+	options->version = true;
+	return 0;
+}
+
+/* clang-format off */
+const struct option_row option_rows[MAX_OPTIONS + 1] = {
+	{ "Targets (default: the receive path of every interface in every namespace)",
+	  "iface", 'i', "NAME", FOR_CAPTURE, set_iface,
+	  "an interface's receive path; repeat for more" },
+	{ NULL, "netns", 0, "NAME|PID|PATH", FOR_CAPTURE, set_netns,
+	  "where --iface is; alone, every interface there" },
+	{ NULL, "virtio", 0, NULL, FOR_CAPTURE, set_virtio,
+	  "every VM, and a guest's own virtio drivers" },
+	{ NULL, "pid", 'p', "PID|NAME", FOR_CAPTURE, set_pid,
+	  "a VM or other process; repeat for more" },
+
+	{ "Capture", "duration", 'd', "TIME", FOR_CAPTURE, set_duration,
+	  "30, 1.5s, 500ms, 2m; 0 until a signal (10)" },
+	{ NULL, "frequency", 'F', "HZ", FOR_CAPTURE, set_frequency,
+	  "samples a second on each CPU (997)" },
+	{ NULL, "event", 'e', "NAME", FOR_VIEW, set_event,
+	  "cpu-clock (default); with a PMU also cycles,\n"
+	  "instructions, cache-misses, branch-misses" },
+	{ NULL, "cpu", 'C', "LIST", FOR_CAPTURE, set_cpus,
+	  "only these CPUs, as in 0-3,8" },
+	{ NULL, "measure", 'm', "LIST", FOR_VIEW, set_measures,
+	  "cpu (default), calls, requests; folded text and\n"
+	  "SVG show the first" },
+
+	{ "View", "format", 0, "NAME", FOR_OUTPUT, set_format,
+	  "folded, text, svg, pprof or json; a capture is\n"
+	  "text on a terminal, and else folded" },
+	{ NULL, "output", 'o', "FILE", FOR_OUTPUT, set_output,
+	  "repeat for more; the name decides the format:\n"
+	  ".folded .txt .svg .pb.gz .json .json.gz" },
+	{ NULL, "by", 0, "LABEL,...", FOR_OUTPUT, set_by,
+	  "cpu, queue, context, comm, pid, tid, stage" },
+	{ NULL, "focus", 0, "REGEX", FOR_VIEW, set_focus,
+	  "keep only the stacks with a matching frame" },
+	{ NULL, "ignore", 0, "REGEX", FOR_VIEW, set_ignore,
+	  "drop the stacks with a matching frame" },
+	{ NULL, "callers", 0, "FUNCTION", FOR_RECORD | FOR_REPORT, set_callers,
+	  "in text, its callers and callees" },
+	{ NULL, "per", 0, "UNIT", FOR_DIFF, set_per,
+	  "scale a diff by packet, request, second or total" },
+	{ NULL, "annotate", 0, NULL, FOR_OUTPUT, set_annotate,
+	  "end kernel frames in _[k], inlined ones in _[i]" },
+
+	{ "General", "quiet", 'q', NULL, FOR_ALL, set_quiet, "only warnings and errors on stderr" },
+	{ NULL, "verbose", 'v', NULL, FOR_ALL, set_verbose, "add libbpf's log" },
+	{ NULL, "help", 'h', NULL, FOR_ALL, set_help, "show this" },
+	{ NULL, "version", 0, NULL, FOR_ALL, set_version, "show the version" },
+};
+/* clang-format on */

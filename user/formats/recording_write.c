@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Writes a recording: JSON, with one element of each long array a line, never as one tree. */
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "formats/format.h"
+#include "formats/recording.h"
+#include "profile/vm.h"
+#include "util/clock.h"
+
+/* Enough for a nanosecond in a week. */
+#define FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(15))
+
+struct writer {
+	const struct profile *profile;
+	FILE *out;
+	bool is_first; /* in the array being written */
+	int err;
+};
+
+/* Writes @value and frees it. With JSON_EMBED, an object goes without its braces. */
+static void emit(struct writer *writer, json_t *value, size_t flags)
+{
+	char *text = json_dumps(value, FLAGS | flags);
+
+	if (text)
+		fputs(text, writer->out);
+	else
+		writer->err = -ENOMEM;
+	free(text);
+	json_decref(value);
+}
+
+static void open_array(struct writer *writer, const char *key)
+{
+	fprintf(writer->out, ",\n\"%s\":[", key);
+	writer->is_first = true;
+}
+
+static void emit_element(struct writer *writer, json_t *value)
+{
+	fputs(writer->is_first ? "\n" : ",\n", writer->out);
+	writer->is_first = false;
+	emit(writer, value, 0);
+}
+
+/* Takes over @value. Jansson's functions pass a failure on as NULL, so only the end is checked. */
+static json_t *with(json_t *object, const char *key, json_t *value)
+{
+	if (key ? !json_object_set_new(object, key, value) : !json_array_append_new(object, value))
+		return object;
+	json_decref(object);
+	return NULL;
+}
+
+static json_t *figure(uint64_t value)
+{
+	return value > INT64_MAX ? json_null() : json_integer(value);
+}
+
+static json_t *text_or_null(const char *text)
+{
+	return *text ? json_string(text) : json_null();
+}
+
+static json_t *cpu_time(const struct profile *profile, uint64_t value)
+{
+	const struct series *cpu = &profile->series[MEASURE_CPU];
+
+	if (!cpu->present || cpu->period_ns == UNMEASURED ||
+	    __builtin_mul_overflow(value, cpu->period_ns, &value))
+		return json_null();
+	return figure(value);
+}
+
+static json_t *header(const struct profile *profile)
+{
+	const struct profile_host *host = &profile->host;
+	char start[32] = "";
+	struct tm time;
+
+	if (profile->start && gmtime_r(&profile->start, &time))
+		strftime(start, sizeof(start), RECORDING_TIME_FORMAT, &time);
+	return json_pack(
+		"{ss si ss s{so so so so} so so s{so sb sb sb} s{so}}", "format", RECORDING_FORMAT,
+		"version", RECORDING_VERSION, "tool", NETTRACE_VERSION, "host", "name",
+		text_or_null(host->name), "kernel", text_or_null(host->kernel), "arch",
+		text_or_null(host->arch), "cpus", figure(host->cpus ? host->cpus : UNMEASURED),
+		"start", text_or_null(start), "duration_s",
+		profile->duration_ns == UNMEASURED ? json_null()
+						   : json_real(clock_seconds(profile->duration_ns)),
+		"target", "name", text_or_null(profile->target), "named_interfaces",
+		profile->named_interfaces, "all_vms", profile->all_vms, "imported",
+		profile->imported, "filters", "cpus", text_or_null(profile->cpu_filter));
+}
+
+static void write_interfaces(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	const struct series *cpu = &profile->series[MEASURE_CPU];
+	uint64_t *totals = calloc(intern_count(&profile->frames) + 1, sizeof(*totals));
+
+	if (!totals) {
+		writer->err = -ENOMEM;
+		return;
+	}
+	for (size_t i = 0; i < series_count(cpu); i++)
+		totals[series_sample(cpu, i)->root] += series_value(cpu, i);
+	open_array(writer, "interfaces");
+	vec_for_each(interface, &profile->interfaces.values) {
+		uint32_t root = *(const uint32_t *)map_key(&profile->interfaces, interface);
+
+		emit_element(writer,
+			     json_pack("{ss so so sb}", "name", profile_frame_name(profile, root),
+				       "packets", figure(interface->packets), "cpu_ns",
+				       cpu_time(profile, totals[root]), "partial",
+				       interface->partial));
+	}
+	fputs("]", writer->out);
+	free(totals);
+}
+
+static json_t *exits_of(const struct profile *profile, const struct profile_vm *vm, uint32_t tid)
+{
+	struct exit_totals totals;
+	json_t *exits;
+	char reason[64];
+
+	if (!profile->exits.present)
+		return json_null();
+	exits = vm_exits(profile, vm, tid, &totals) ? NULL : json_array();
+	vec_for_each(row, &totals.reasons) {
+		exit_reason(profile, row->frame, reason, sizeof(reason));
+		exits = with(exits, NULL,
+			     json_pack("{ss so so so}", "reason", reason, "count",
+				       figure(row->count), "cpu_ns",
+				       cpu_time(profile, row->handling), "halt_poll_ns",
+				       cpu_time(profile, row->polling)));
+	}
+	vec_free(&totals.reasons);
+	return exits;
+}
+
+static json_t *vm_of(const struct profile *profile, const struct profile_vm *vm)
+{
+	json_t *requests = json_object(), *vcpus = json_array();
+
+	for (size_t i = 0; i < REQUEST_KINDS; i++)
+		requests = with(requests, request_kinds[i].name, figure(vm->requests[i]));
+	vec_for_each(vcpu, &profile->vcpus) {
+		if (vcpu->pid == vm->pid)
+			vcpus = with(vcpus, NULL,
+				     json_pack("{so so so}", "tid", figure(vcpu->tid), "index",
+					       figure(vcpu->index == NO_LABEL ? UNMEASURED
+									      : vcpu->index),
+					       "exits", exits_of(profile, vm, vcpu->tid)));
+	}
+	return json_pack("{ss so so so so so}", "name", profile_frame_name(profile, vm->root),
+			 "pid", figure(vm->pid), "cpu_ns",
+			 cpu_time(profile, vm_total(profile, vm, MEASURE_CPU, NULL)), "requests",
+			 requests, "exits", exits_of(profile, vm, ALL_THREADS), "vcpus", vcpus);
+}
+
+static json_t *stack_head(const struct profile *profile, const struct sample *sample)
+{
+	const char *root = profile_frame_name(profile, sample->root);
+	enum frame_kind kind = profile_frame_kind(profile, sample->root);
+	json_t *head = json_pack("{ss}", "root", root), *labels = json_object();
+
+	if (kind != recording_usual_kind(root, sample))
+		head = with(head, "root_kind", json_string(frame_kind_names[kind]));
+	for (size_t i = 0; i < LABELS; i++) {
+		uint32_t value = sample->labels[i];
+
+		if (value != NO_LABEL)
+			labels = with(labels, label_types[i].name,
+				      label_types[i].is_text
+					      ? json_string(profile_text(profile, value))
+					      : json_integer(value));
+	}
+	return with(head, "labels", labels);
+}
+
+/* The frames' numbers are most of a recording, and need no library. */
+static void write_stack(struct writer *writer, const struct series *series, size_t index,
+			const uint32_t *numbers)
+{
+	const struct sample *sample = series_sample(series, index);
+	size_t depth;
+	const uint32_t *frames = profile_stack_frames(writer->profile, sample->stack, &depth);
+
+	fputs(index ? ",\n{" : "\n{", writer->out);
+	emit(writer, stack_head(writer->profile, sample), JSON_EMBED);
+	fputs(",\"frames\":[", writer->out);
+	for (size_t i = 0; i < depth; i++)
+		fprintf(writer->out, i ? ",%u" : "%u", numbers[frames[i]] - 1);
+	fprintf(writer->out, "],\"value\":%" PRIu64 "}", series_value(series, index));
+}
+
+static void write_series(struct writer *writer, enum measure measure, const uint32_t *numbers)
+{
+	const struct series *series = &writer->profile->series[measure];
+	json_t *losses = json_object();
+
+	for (size_t i = 0; i < LOSSES; i++)
+		losses = with(losses, loss_types[i].name, figure(series->losses[i]));
+	fputs(measure == writer->profile->first_measure ? "\n{" : ",\n{", writer->out);
+	emit(writer,
+	     json_pack("{ss so ss so so so}", "measure", measure_types[measure].name, "event",
+		       text_or_null(series->event), "unit", series->unit, "period_ns",
+		       figure(series->period_ns), "sample_count",
+		       figure(series->sample_count ? series->sample_count : UNMEASURED), "losses",
+		       losses),
+	     JSON_EMBED);
+	fputs(",\"stacks\":[", writer->out);
+	for (size_t i = 0; !writer->err && i < series_count(series); i++)
+		write_stack(writer, series, i, numbers);
+	fputs("]}", writer->out);
+}
+
+/* Only the frames of stacks, not those that a view has added. Sets each one's number, plus one. */
+static void write_frames(struct writer *writer, uint32_t *numbers)
+{
+	const struct profile *profile = writer->profile;
+	uint32_t count = 0;
+
+	open_array(writer, "frames");
+	for (uint32_t stack = 0; stack < intern_count(&profile->stacks); stack++) {
+		size_t depth;
+		const uint32_t *frames = profile_stack_frames(profile, stack, &depth);
+
+		for (const uint32_t *frame = frames; frame < frames + depth; frame++) {
+			if (numbers[*frame])
+				continue;
+			numbers[*frame] = ++count;
+			emit_element(
+				writer,
+				json_pack("{ss ss}", "name", profile_frame_name(profile, *frame),
+					  "kind",
+					  frame_kind_names[profile_frame_kind(profile, *frame)]));
+		}
+	}
+	fputs("]", writer->out);
+}
+
+int recording_write(const struct result *result, FILE *out)
+{
+	const struct profile *profile = result->profile;
+	uint32_t *numbers = calloc(intern_count(&profile->frames) + 1, sizeof(*numbers));
+	struct writer writer = { .profile = profile, .out = out };
+
+	if (!numbers)
+		return -ENOMEM;
+	fputs("{", out);
+	emit(&writer, header(profile), JSON_EMBED);
+	write_interfaces(&writer);
+	open_array(&writer, "vms");
+	vec_for_each(vm, &profile->vms)
+		emit_element(&writer, vm_of(profile, vm));
+	fputs("]", out);
+	write_frames(&writer, numbers);
+
+	open_array(&writer, "profiles");
+	write_series(&writer, profile->first_measure, numbers);
+	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		if (profile->series[measure].present && measure != profile->first_measure)
+			write_series(&writer, measure, numbers);
+	}
+	fputs("]}\n", out);
+	free(numbers);
+	return writer.err;
+}

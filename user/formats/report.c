@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The text report: one screen for the usual case. */
+#include "formats/report.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "util/text.h"
+
+void report_line(FILE *out, const char *format, ...)
+{
+	char line[4096];
+	struct cell cell;
+	va_list args;
+	size_t length;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	text_clean(line);
+	for (length = strlen(line); length && line[length - 1] == ' ';)
+		line[--length] = '\0';
+	cell = cell_fit(line, REPORT_WIDTH);
+	for (length = strlen(cell.text); length && cell.text[length - 1] == ' ';)
+		length--;
+	fprintf(out, "%.*s\n", (int)length, cell.text);
+}
+
+void report_paragraph(FILE *out, const char *lead, const char *text)
+{
+	int indent = strlen(lead), room = REPORT_WIDTH - indent;
+
+	for (; *text; lead = "") {
+		int length = strnlen(text, room + 1);
+
+		if (length > room) {
+			const char *space = memrchr(text, ' ', length);
+
+			length = space && space > text ? space - text : room;
+		}
+		report_line(out, "%-*s%.*s", indent, lead, length, text);
+		text += length + strspn(text + length, " ");
+	}
+}
+
+static void write_heading(const struct profile *profile, FILE *out)
+{
+	struct phrase host = phrase_host(profile);
+
+	report_line(out, "%.200s%s%s", profile->target, profile->target[0] ? ": " : "",
+		    phrase_capture(profile).text);
+	if (*host.text)
+		report_line(out, "%s", host.text);
+}
+
+static void write_losses(const struct profile *profile, FILE *out)
+{
+	const char *lead = "Losses: ";
+	char text[512];
+
+	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		for (enum loss loss = 0; loss < LOSSES; loss++) {
+			if (!profile_loss_matters(profile, measure, loss))
+				continue;
+			if (*lead != ' ')
+				fputc('\n', out);
+			snprintf(text, sizeof(text), "%" PRIu64 " %s %s",
+				 profile->series[measure].losses[loss], loss_unit(measure, loss),
+				 loss_types[loss].meaning);
+			report_paragraph(out, lead, text);
+			lead = "        ";
+		}
+	}
+}
+
+static int write_measure(const struct result *result, enum measure measure, FILE *out)
+{
+	bool has_callers = result->options->callers && measure == result->profile->first_measure;
+	struct selection selection;
+	int err = selection_make(&selection, result->profile, result->options, measure);
+
+	if (!err && measure != MEASURE_CPU)
+		err = report_counts(&selection, measure, out);
+	else if (!err)
+		err = report_subjects(&selection, out);
+	if (!err && has_callers)
+		err = report_callers(&selection, out);
+	else if (!err && measure == MEASURE_CPU)
+		err = report_functions(&selection, out);
+	selection_free(&selection);
+	return err;
+}
+
+int report_write(const struct result *result, FILE *out)
+{
+	const struct profile *profile = result->profile;
+	int err;
+
+	if (result->diff)
+		return report_write_diff(result->diff, out);
+	write_heading(profile, out);
+	err = write_measure(result, profile->first_measure, out);
+	for (enum measure measure = 0; !err && measure < MEASURES; measure++) {
+		if (profile->series[measure].present && measure != profile->first_measure)
+			err = write_measure(result, measure, out);
+	}
+	write_losses(profile, out);
+	return err;
+}

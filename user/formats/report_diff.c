@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The text of a diff. */
+#include <math.h>
+
+#include "formats/report.h"
+#include "util/text.h"
+
+#define ROOT_ROWS 4
+#define STAGE_ROWS 8
+#define FUNCTION_ROWS 8
+#define NOTABLE_DRIFT 0.03
+
+static void write_change(const struct change *change, FILE *out)
+{
+	double before = change->cost[BEFORE], after = change->cost[AFTER];
+	char delta[32], percent[16] = "new";
+
+	snprintf(delta, sizeof(delta), "%s%s", after > before ? "+" : "",
+		 figure_cost(after - before).text);
+	if (before > 0 && after < 100 * before)
+		snprintf(percent, sizeof(percent), "%+.0f%%", 100 * (after - before) / before);
+	else if (before > 0 || after == 0)
+		text_copy(percent, sizeof(percent), after > 0 ? ">99x" : "");
+	report_line(out, "  %s %9s %9s %9s %6s  %s", cell_fit(change->name, 31).text,
+		    figure_cost(before).text, figure_cost(after).text, delta, percent,
+		    !change->is_real ? "noise"
+		    : after > before ? "dearer"
+				     : "cheaper");
+}
+
+/* Every real change of a stage is shown, even beyond the usual rows. */
+static void write_changes(const struct changes *changes, const char *heading, size_t rows,
+			  size_t most, FILE *out)
+{
+	fputc('\n', out);
+	report_line(out, "  %-31s %9s %9s %9s", heading, "before", "after", "change");
+	for (size_t i = 0; i < changes->all.count && i < most; i++) {
+		if (i < rows || changes->all.at[i].is_real)
+			write_change(&changes->all.at[i], out);
+	}
+}
+
+static void write_side(const struct diff *diff, enum side_index index, FILE *out)
+{
+	const struct side *side = &diff->sides[index];
+	char work[64] = "";
+
+	if (diff->per <= PER_REQUEST)
+		snprintf(work, sizeof(work), ", %s %ss", figure_count(side->divisor).text,
+			 per_name(diff->per));
+	report_line(out, "%-7s %s%s (%s)", index == BEFORE ? "before:" : "after:",
+		    phrase_capture(side->selection.profile).text, work, side->name);
+}
+
+int report_write_diff(const struct diff *diff, FILE *out)
+{
+	char note[256];
+
+	write_side(diff, BEFORE, out);
+	write_side(diff, AFTER, out);
+	report_line(out, "Figures are %s.", phrase_diff_unit(diff).text);
+	write_changes(&diff->stages, "stage", STAGE_ROWS, STAGES, out);
+	write_change(&diff->total, out);
+	write_changes(&diff->functions, "function (self)", FUNCTION_ROWS, FUNCTION_ROWS, out);
+	if (diff->roots.all.count > 1)
+		write_changes(&diff->roots, "root", ROOT_ROWS, 3 * ROOT_ROWS, out);
+
+	if (fabs(diff->drift - 1) >= NOTABLE_DRIFT) {
+		snprintf(
+			note, sizeof(note),
+			"The typical stage changed by %+.0f%%, which may be the machine's own speed. "
+			"A change that is no more than that counts as noise.",
+			100 * (diff->drift - 1));
+		fputc('\n', out);
+		report_paragraph(out, "", note);
+	}
+	for (size_t side = BEFORE; side <= AFTER; side++) {
+		if (diff->total.cost[side] < TRUSTED_SAMPLES * diff->sides[side].grain)
+			report_line(out, "Too few samples to trust in %s.", diff->sides[side].name);
+		if (profile_has_losses(diff->sides[side].selection.profile))
+			report_line(out, "There were losses; see `nettrace report %s`.",
+				    diff->sides[side].name);
+	}
+	return 0;
+}

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* A flame graph that needs nothing but itself. It is whole without its script, too. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "formats/flame.h"
+#include "formats/format.h"
+#include "formats/wording.h"
+#include "util/text.h"
+
+#define WIDTH 1200
+#define MARGIN 10
+#define ROW 17
+#define CHARACTER 6.7
+#define HEADING 72
+#define FOOTER 30
+#define LEGEND_ROW 18
+#define LEGEND_COLUMNS 8
+/* A twentieth of a pixel, so that there is something to zoom in on. */
+#define NARROWEST (0.05 / WIDTH)
+
+#define NOISE_COLOUR "#e5e7e9"
+#define DEARER_COLOUR "#f1706a"
+#define CHEAPER_COLOUR "#6aa5f1"
+
+__asm__(".pushsection .rodata\n"
+	"svg_script: .incbin \"user/formats/svg.js\"\n"
+	".byte 0\n"
+	".popsection");
+extern const char svg_script[] __attribute__((visibility("hidden")));
+
+struct key {
+	char text[40];
+	const char *colour;
+};
+
+struct picture {
+	const struct result *result;
+	struct flame flame;
+	struct key legend[STAGES];
+	size_t keys;
+	int bottom; /* of the graph */
+	FILE *out;
+};
+
+/* Names are already valid UTF-8 with no control characters, so this is all that XML needs. */
+static void write_escaped(const char *text, FILE *out)
+{
+	for (; *text; text++) {
+		if (strchr("<>&\"'", *text))
+			fprintf(out, "&#%d;", *text);
+		else
+			fputc(*text, out);
+	}
+}
+
+static void write_text(FILE *out, const char *attributes, int x, int y, const char *text)
+{
+	char clean[1024];
+
+	text_copy(clean, sizeof(clean), text);
+	text_clean(clean);
+	fprintf(out, "<text %s x=\"%d\" y=\"%d\">", attributes, x, y);
+	write_escaped(clean, out);
+	fputs("</text>\n", out);
+}
+
+/* The colour deepens up to a doubling or a halving. */
+static void describe_change(const struct diff *diff, const struct box *box, char colour[16],
+			    char *detail, size_t size)
+{
+	double before = box->value.before * diff->sides[AFTER].cost;
+	double after = diff->sides[AFTER].cost * box->value.now;
+	int pale = 215 - 110 * fmin(1, fabs(after - before) / fmax(fmin(before, after), 1e-300));
+	bool is_real = diff_is_real(diff, before, after);
+
+	if (!is_real)
+		text_copy(colour, 16, NOISE_COLOUR);
+	else if (after > before)
+		snprintf(colour, 16, "#f1%02x%02x", pale + 7, pale);
+	else
+		snprintf(colour, 16, "#%02x%02xf1", pale, (pale + 225) / 2);
+	snprintf(detail, size, "%s to %s %.64s: %s", figure_cost(before).text,
+		 figure_cost(after).text, phrase_diff_unit(diff).text,
+		 !is_real	  ? "noise"
+		 : after > before ? "dearer"
+				  : "cheaper");
+}
+
+static void write_box(const struct picture *picture, const struct box *box, const char *name)
+{
+	const struct profile *profile = picture->result->profile;
+	double whole = picture->flame.all.width, scale = (WIDTH - 2 * MARGIN) / whole;
+	double x = MARGIN + box->start * scale, width = box->width * scale;
+	int y = picture->bottom - (box->depth + 1) * ROW, room = (width - 4) / CHARACTER;
+	char colour[16], detail[256];
+	FILE *out = picture->out;
+
+	text_copy(colour, sizeof(colour), stage_colour(box->stage));
+	snprintf(detail, sizeof(detail), "%" PRIu64 " %s, %.2f%%%s%s", box->value.now,
+		 profile->series[profile->first_measure].unit, 100 * box->width / whole,
+		 box->stage ? ", " : "", box->stage ? stage_name(box->stage) : "");
+	if (picture->result->diff)
+		describe_change(picture->result->diff, box, colour, detail, sizeof(detail));
+
+	fprintf(out, "<g data-box=\"%.8f %.8f %u\"><title>", box->start / whole, box->width / whole,
+		box->depth);
+	write_escaped(name, out);
+	fputs(" (", out);
+	write_escaped(detail, out);
+	fprintf(out,
+		")</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" fill=\"%s\"/>"
+		"<text x=\"%.1f\" y=\"%d\">",
+		x, y, width, ROW - 1, colour, x + 3, y + ROW - 5);
+	if (room > 4) {
+		struct cell cell = cell_fit(name, room);
+
+		write_escaped(strlen(name) <= (size_t)room ? name : cell.text, out);
+	}
+	fputs("</text></g>\n", out);
+}
+
+/* The stages that there are, the largest first. */
+static int make_legend(struct picture *picture)
+{
+	const struct result *result = picture->result;
+	struct selection selection;
+	struct rows rows = {};
+	int err = selection_make(&selection, result->profile, result->options,
+				 result->profile->first_measure);
+
+	if (!err)
+		err = digest_stages(&selection, NULL, &rows);
+	vec_for_each(row, &rows.all) {
+		const char *name = profile_text(result->profile, row->name);
+		struct key *key = &picture->legend[picture->keys++];
+
+		snprintf(key->text, sizeof(key->text), "%.12s %s", name,
+			 figure_share(row->self, rows.sum).text);
+		for (enum stage stage = 0; stage < STAGES; stage++) {
+			if (!strcmp(name, stage_name(stage)))
+				key->colour = stage_colour(stage);
+		}
+	}
+	vec_free(&rows.all);
+	selection_free(&selection);
+	return err;
+}
+
+static void write_legend(const struct picture *picture)
+{
+	for (size_t i = 0; i < picture->keys; i++) {
+		int x = MARGIN + i % LEGEND_COLUMNS * (WIDTH - 2 * MARGIN) / LEGEND_COLUMNS;
+		int y = HEADING + i / LEGEND_COLUMNS * LEGEND_ROW;
+
+		fprintf(picture->out,
+			"<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" rx=\"2\" fill=\"%s\"/>",
+			x, y, picture->legend[i].colour);
+		write_text(picture->out, "class=\"key\"", x + 17, y + 10, picture->legend[i].text);
+	}
+}
+
+/* The busiest subjects, with their rates. */
+static int describe_subjects(const struct result *result, char *text, size_t size)
+{
+	struct subjects subjects = {};
+	struct selection selection;
+	int err = selection_make(&selection, result->profile, result->options,
+				 result->profile->first_measure);
+
+	if (!err)
+		err = digest_subjects(&selection, &subjects);
+	for (size_t i = 0; i < subjects.all.count && strlen(text) < 100; i++) {
+		const struct subject *subject = &subjects.all.at[i];
+
+		if (subject->root == EVERY_ROOT ||
+		    !view_hides(result->profile, result->profile->first_measure, subject->root))
+			text_append(text, size, "%s%.32s: %s", *text ? "  |  " : "",
+				    subject_name(result->profile, subject),
+				    phrase_subject(&selection, subject).text);
+	}
+	vec_free(&subjects.all);
+	selection_free(&selection);
+	return err;
+}
+
+static int write_heading(const struct picture *picture)
+{
+	const struct profile *profile = picture->result->profile;
+	const struct diff *diff = picture->result->diff;
+	char title[512], subjects[512] = "";
+	int err = 0;
+
+	snprintf(title, sizeof(title), "%.50s%s%s", profile->target, profile->target[0] ? ": " : "",
+		 phrase_capture(profile).text);
+	if (diff) {
+		snprintf(title, sizeof(title), "%.40s to %.40s",
+			 text_basename(diff->sides[BEFORE].name),
+			 text_basename(diff->sides[AFTER].name));
+		snprintf(subjects, sizeof(subjects), "%s to %s %s. Widths are the mean of the two.",
+			 figure_cost(diff->total.cost[BEFORE]).text,
+			 figure_cost(diff->total.cost[AFTER]).text, phrase_diff_unit(diff).text);
+	} else {
+		err = describe_subjects(picture->result, subjects, sizeof(subjects));
+	}
+	if (profile_has_losses(profile))
+		text_append(subjects, sizeof(subjects), "  |  some losses: see the text report");
+	write_text(picture->out, "id=\"heading\"", MARGIN, 24, title);
+	write_text(picture->out, "class=\"note\"", MARGIN, 43,
+		   *subjects ? subjects : "No samples.");
+	write_text(picture->out, "class=\"note\"", MARGIN, 60, phrase_host(profile).text);
+	return err;
+}
+
+static void write_start(const struct picture *picture)
+{
+	fprintf(picture->out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" "
+		"data-layout=\"%d %d %g\">\n"
+		"<style>\n"
+		"text { font: 12px sans-serif; fill: #1c2833 }\n"
+		"#heading { font-size: 17px; font-weight: bold }\n"
+		".note { fill: #566573 }\n"
+		"#reset { fill: #1f618d; cursor: pointer; text-decoration: underline }\n"
+		"#boxes g { cursor: pointer }\n"
+		"#boxes text { font: 11px monospace; pointer-events: none }\n"
+		"#boxes rect { stroke: #fff; stroke-width: 0.3 }\n"
+		"#boxes g:hover rect { stroke: #1c2833; stroke-width: 1 }\n"
+		"#boxes .found rect { fill: #e83ee8 }\n"
+		".outer { opacity: 0.55 }\n"
+		".gone { display: none }\n"
+		"</style>\n"
+		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+		WIDTH, picture->bottom + FOOTER, MARGIN, WIDTH - 2 * MARGIN, CHARACTER);
+}
+
+static void write_end(const struct picture *picture)
+{
+	FILE *out = picture->out;
+
+	write_text(out, "id=\"detail\"", MARGIN, picture->bottom + 19, "");
+	write_text(out, "id=\"matched\" text-anchor=\"end\"", WIDTH - MARGIN, 50, "");
+	write_text(out, "id=\"reset\" class=\"gone\"", WIDTH - MARGIN - 245, 24, "Reset");
+	fprintf(out,
+		"<foreignObject x=\"%d\" y=\"7\" width=\"200\" height=\"28\">"
+		"<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" type=\"search\" "
+		"placeholder=\"Search (regular expression)\" style=\"width: 195px; font-size: 12px\"/>"
+		"</foreignObject>\n"
+		"<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		WIDTH - MARGIN - 200, svg_script);
+}
+
+static int draw(struct picture *picture)
+{
+	const struct flame *flame = &picture->flame;
+	int legend_rows = (picture->keys + LEGEND_COLUMNS - 1) / LEGEND_COLUMNS, err;
+
+	picture->bottom = HEADING + legend_rows * LEGEND_ROW + MARGIN + (flame->depth + 1) * ROW;
+	write_start(picture);
+	err = write_heading(picture);
+	write_legend(picture);
+	fputs("<g id=\"boxes\">\n", picture->out);
+	if (flame->all.width > 0)
+		write_box(picture, &flame->all, "all");
+	vec_for_each(box, &flame->boxes)
+		write_box(picture, box, profile_frame_name(picture->result->profile, box->frame));
+	fputs("</g>\n", picture->out);
+	write_end(picture);
+	return err;
+}
+
+int svg_write(const struct result *result, FILE *out)
+{
+	static const struct key changes[] = { { "dearer", DEARER_COLOUR },
+					      { "cheaper", CHEAPER_COLOUR },
+					      { "within the noise", NOISE_COLOUR } };
+	struct picture picture = { .result = result, .out = out };
+	struct view view;
+	int err = result_view(result, &view);
+
+	if (!err)
+		err = flame_build(&picture.flame, result->profile, &view, NARROWEST);
+	if (result->diff) {
+		memcpy(picture.legend, changes, sizeof(changes));
+		picture.keys = ARRAY_SIZE(changes);
+	} else if (!err) {
+		err = make_legend(&picture);
+	}
+	if (!err)
+		err = draw(&picture);
+	vec_free(&picture.flame.boxes);
+	view_free(&view);
+	return err;
+}

@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "live/screen.h"
+
+#include <curses.h>
+#include <locale.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "formats/wording.h"
+#include "live/page.h"
+#include "util/clock.h"
+#include "util/log.h"
+#include "util/text.h"
+
+#define ESCAPE 27
+#define ESCAPE_DELAY_MS 50
+#define MESSAGE_NS (5 * NS_PER_S)
+#define MAX_SUBJECT_LINES 6
+#define BAR_COLUMN 27
+#define BAR_WIDTH 40
+
+enum colour {
+	COLOUR_BAR = 1,
+	COLOUR_MESSAGE,
+};
+
+struct screen {
+	SCREEN *terminal;
+	const struct view_options *options;
+	struct profile *profile;
+	struct selection selection;
+	struct subjects subjects;
+	struct page page;
+
+	/* Kept by name, since each new profile has its own numbers and its own order. */
+	char subject[300];
+	uint32_t subject_pid;
+	char function[4096];
+	char picked[4096]; /* the line under the cursor, once it has been moved */
+	size_t cursor, first_line;
+	enum page_kind kind;
+	bool paused;
+	char message[256];
+	uint64_t message_until;
+};
+
+static void show_message(const char *line, void *arg)
+{
+	struct screen *screen = arg;
+
+	text_copy(screen->message, sizeof(screen->message), line);
+	text_clean(screen->message);
+	screen->message_until = clock_now() + MESSAGE_NS;
+}
+
+int screen_open(const struct view_options *options, struct screen **out)
+{
+	struct screen *screen = calloc(1, sizeof(*screen));
+
+	if (!screen)
+		return -ENOMEM;
+	setlocale(LC_CTYPE, "");
+	screen->terminal = newterm(NULL, stdout, stdin);
+	if (!screen->terminal) {
+		free(screen);
+		return log_error(-ENOTTY, "this terminal's type is unknown; try TERM=xterm");
+	}
+	screen->options = options;
+	cbreak();
+	noecho();
+	keypad(stdscr, TRUE);
+	nodelay(stdscr, TRUE);
+	set_escdelay(ESCAPE_DELAY_MS);
+	curs_set(0);
+	if (log_colour(STDOUT_FILENO) && start_color() == OK && use_default_colors() == OK) {
+		init_pair(COLOUR_BAR, COLOR_BLACK, COLOR_CYAN);
+		init_pair(COLOUR_MESSAGE, COLOR_YELLOW, -1);
+	}
+	log_divert(show_message, screen);
+	*out = screen;
+	return 0;
+}
+
+void screen_close(struct screen *screen, int err)
+{
+	if (!screen)
+		return;
+	log_divert(NULL, NULL);
+	endwin();
+	delscreen(screen->terminal);
+	if (err && screen->message_until > clock_now())
+		log_line(LOG_ERROR, "%s", screen->message);
+	selection_free(&screen->selection);
+	profile_free(screen->profile);
+	vec_free(&screen->subjects.all);
+	vec_free(&screen->page.lines);
+	free(screen);
+}
+
+int screen_show(struct screen *screen, struct profile *profile)
+{
+	int err;
+
+	if (screen->paused && screen->profile) {
+		profile_free(profile);
+		return 0;
+	}
+	selection_free(&screen->selection);
+	profile_free(screen->profile);
+	screen->profile = profile;
+	screen->page.lines.count = screen->subjects.all.count = 0;
+	err = selection_make(&screen->selection, profile, screen->options, profile->first_measure);
+	return err ? err : digest_subjects(&screen->selection, &screen->subjects);
+}
+
+struct profile *screen_profile(const struct screen *screen)
+{
+	return screen->profile;
+}
+
+/* The one that the user picked, if it is still busy, and else the busiest. */
+static size_t subject_index(const struct screen *screen)
+{
+	vec_for_each(subject, &screen->subjects.all) {
+		if (subject->pid == screen->subject_pid &&
+		    !strcmp(subject_name(screen->profile, subject), screen->subject))
+			return subject - screen->subjects.all.at;
+	}
+	return 0;
+}
+
+static void turn_to(struct screen *screen, enum page_kind kind)
+{
+	screen->kind = kind;
+	screen->cursor = screen->first_line = screen->page.lines.count = 0;
+	screen->picked[0] = '\0';
+}
+
+static void move_subject(struct screen *screen, int step)
+{
+	size_t count = screen->subjects.all.count;
+	const struct subject *subject;
+
+	if (!count)
+		return;
+	subject = &screen->subjects.all.at[(subject_index(screen) + count + step) % count];
+	text_copy(screen->subject, sizeof(screen->subject), subject_name(screen->profile, subject));
+	screen->subject_pid = subject->pid;
+	turn_to(screen, screen->kind == PAGE_CALLERS ? PAGE_FUNCTIONS : screen->kind);
+}
+
+static void move_cursor(struct screen *screen, long step)
+{
+	long last = (long)screen->page.lines.count - 1, cursor = (long)screen->cursor + step;
+
+	if (last < 0)
+		return;
+	screen->cursor = cursor < 0 ? 0 : cursor > last ? last : cursor;
+	text_copy(screen->picked, sizeof(screen->picked),
+		  profile_text(screen->profile, screen->page.lines.at[screen->cursor].name));
+}
+
+static void open_function(struct screen *screen)
+{
+	if (screen->kind != PAGE_FUNCTIONS && screen->kind != PAGE_CALLERS)
+		return;
+	move_cursor(screen, 0);
+	if (!screen->page.lines.count || screen->page.lines.at[screen->cursor].is_heading ||
+	    !strcmp(screen->picked, "[self]"))
+		return;
+	text_copy(screen->function, sizeof(screen->function), screen->picked);
+	turn_to(screen, PAGE_CALLERS);
+}
+
+static void handle_key(struct screen *screen, int key)
+{
+	static const char pages[] = {
+		[PAGE_STAGES] = 's', [PAGE_FUNCTIONS] = 'f', [PAGE_CPUS] = 'c'
+	};
+	const char *page = key < KEY_MIN ? memchr(pages, key, sizeof(pages)) : NULL;
+
+	if (page)
+		turn_to(screen, page - pages);
+	else if (key == '\t' || key == KEY_RIGHT || key == KEY_LEFT || key == KEY_BTAB)
+		move_subject(screen, key == '\t' || key == KEY_RIGHT ? 1 : -1);
+	else if (key == KEY_DOWN || key == 'j' || key == KEY_UP || key == 'k')
+		move_cursor(screen, key == KEY_DOWN || key == 'j' ? 1 : -1);
+	else if (key == KEY_NPAGE || key == KEY_PPAGE)
+		move_cursor(screen, key == KEY_NPAGE ? LINES / 2 : -LINES / 2);
+	else if (key == '\n' || key == '\r' || key == KEY_ENTER)
+		open_function(screen);
+	else if ((key == ESCAPE || key == KEY_BACKSPACE) && screen->kind == PAGE_CALLERS)
+		turn_to(screen, PAGE_FUNCTIONS);
+	else if (key == 'p' || key == ' ')
+		screen->paused = !screen->paused;
+}
+
+/* Keys may come faster than frames, and the next one may need the page that this one led to. */
+enum screen_action screen_read_keys(struct screen *screen)
+{
+	for (int key; (key = getch()) != ERR; screen_draw(screen)) {
+		if (key == 'q' || key == 'w')
+			return key == 'q' ? SCREEN_QUIT : SCREEN_SAVE;
+		handle_key(screen, key);
+	}
+	return SCREEN_STAY;
+}
+
+void screen_resize(void)
+{
+	struct winsize size;
+
+	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
+		resizeterm(size.ws_row, size.ws_col);
+	clearok(curscr, TRUE);
+}
+
+__attribute__((format(printf, 3, 4))) static void put(int y, attr_t style, const char *format, ...)
+{
+	char text[8192];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	text_clean(text);
+	attrset(style);
+	mvaddstr(y, 0, cell_fit(text, COLS).text);
+}
+
+/* Gives the first free line. */
+static int draw_subjects(const struct screen *screen, int y)
+{
+	size_t picked = subject_index(screen), room = LINES < 12 ? 1 : LINES / 4;
+	size_t first;
+
+	room = room > MAX_SUBJECT_LINES ? MAX_SUBJECT_LINES : room;
+	first = picked < room ? 0 : picked - room + 1;
+	for (size_t i = first; i < screen->subjects.all.count && i < first + room; i++) {
+		const struct subject *subject = &screen->subjects.all.at[i];
+
+		put(y++, i == picked ? A_BOLD : A_NORMAL, "%c %s %s%s", i == picked ? '>' : ' ',
+		    cell_fit(subject_name(screen->profile, subject), COLS < 100 ? 12 : 24).text,
+		    phrase_subject(&screen->selection, subject).text,
+		    has_few_samples(&screen->selection, subject) ? " (too few)" : "");
+	}
+	return y + (LINES >= 12);
+}
+
+/* The cursor stays on its name as the order changes. */
+static void follow_cursor(struct screen *screen, size_t room)
+{
+	const struct page *page = &screen->page;
+
+	if (screen->cursor >= page->lines.count)
+		screen->cursor = page->lines.count ? page->lines.count - 1 : 0;
+	for (size_t i = 0; screen->picked[0] && i < page->lines.count; i++) {
+		size_t line = (screen->cursor + i) % page->lines.count;
+
+		if (!strcmp(profile_text(screen->profile, page->lines.at[line].name),
+			    screen->picked)) {
+			screen->cursor = line;
+			break;
+		}
+	}
+	if (screen->cursor < screen->first_line)
+		screen->first_line = screen->cursor;
+	else if (screen->cursor >= screen->first_line + room)
+		screen->first_line = screen->cursor - room + 1;
+}
+
+static int draw_page(struct screen *screen, int y)
+{
+	const struct page *page = &screen->page;
+	int room = LINES - 2 - y,
+	    bar = COLS - BAR_COLUMN < BAR_WIDTH ? COLS - BAR_COLUMN : BAR_WIDTH;
+	int err = page_make(&screen->page, &screen->selection,
+			    &screen->subjects.all.at[subject_index(screen)], screen->kind,
+			    screen->function);
+
+	if (err || room < 1)
+		return err;
+	put(y++, A_BOLD | A_UNDERLINE, "%s", page->heading);
+	follow_cursor(screen, room);
+	for (size_t i = screen->first_line; i < page->lines.count && room--; i++, y++) {
+		const struct page_line *line = &page->lines.at[i];
+		attr_t style = i == screen->cursor ? A_REVERSE : A_NORMAL;
+		const char *name = profile_text(screen->profile, line->name);
+
+		if (line->is_heading)
+			put(y, style | A_BOLD, "%s", name);
+		else
+			put(y, style, "%s  %s", line->figures, name);
+		if (i != screen->cursor && bar * line->share >= 0.5)
+			mvchgat(y, BAR_COLUMN, bar * line->share + 0.5, A_NORMAL, COLOUR_BAR, NULL);
+	}
+	return 0;
+}
+
+int screen_draw(struct screen *screen)
+{
+	const struct profile *profile = screen->profile;
+	int err = 0;
+
+	erase();
+	put(0, A_REVERSE, "nettrace top%s  %s%s%s%s", screen->paused ? "  PAUSED" : "",
+	    profile ? profile->target : "starting", profile ? ": the last " : "",
+	    profile ? phrase_capture(profile).text : "",
+	    profile && profile_has_losses(profile) ? "  LOSSES" : "");
+	if (screen->subjects.all.count)
+		err = draw_page(screen, draw_subjects(screen, 1));
+	else if (profile)
+		put(1, A_NORMAL, "No samples: the targets are idle.");
+
+	if (screen->message_until > clock_now())
+		put(LINES - 1, A_BOLD | COLOR_PAIR(COLOUR_MESSAGE), "%s", screen->message);
+	else if (LINES > 2)
+		put(LINES - 1, A_REVERSE, "%s",
+		    COLS < 78 ? "q quit  Tab s f c Enter p w"
+		    : screen->kind == PAGE_CALLERS
+			    ? "Esc back  Enter open  Tab next  p pause  w save  q quit"
+			    : "Tab next  s stages  f functions  c CPUs  Enter callers  p pause  w save  q quit");
+	refresh();
+	return err;
+}

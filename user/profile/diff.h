@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What got dearer or cheaper between two profiles, and whether that is more than noise. */
+#ifndef NETTRACE_PROFILE_DIFF_H
+#define NETTRACE_PROFILE_DIFF_H
+
+#include "profile/digest.h"
+
+enum per {
+	PER_PACKET,
+	PER_REQUEST,
+	PER_SECOND,
+	PER_TOTAL,
+	PER_FIRST_ALLOWED,
+};
+
+enum side_index {
+	BEFORE,
+	AFTER,
+};
+
+struct side {
+	const char *name;
+	struct selection selection;
+	double divisor; /* its packets, requests or seconds */
+	double cost;	/* of one unit of its values: in ns if it is time, and over the divisor */
+	double grain;	/* the cost of one sample */
+};
+
+struct change {
+	const char *name;
+	double cost[2];
+	bool is_real; /* beyond the noise */
+};
+
+struct changes {
+	vec(struct change) all; /* the real ones first, and the largest first among each */
+	struct intern names;
+};
+
+struct diff {
+	struct side sides[2];
+	enum per per;
+	bool is_time;
+	double drift; /* how much dearer the typical stage became: the machine's own doing */
+	struct change total;
+	struct changes roots, stages, functions;
+};
+
+const char *per_name(enum per per);
+
+/* Whether @profile has what it takes to scale by @per. */
+bool diff_allows(struct profile *profile, enum per per);
+
+/* Compares the first measure of @after. Free the diff even if this fails. */
+int diff_make(struct diff *diff, struct profile *before, struct profile *after,
+	      const struct view_options *options, enum per per);
+void diff_free(struct diff *diff);
+
+bool diff_is_real(const struct diff *diff, double before, double after);
+
+/* The stacks of both, in the units of the later profile. */
+int diff_view(const struct diff *diff, struct view *view);
+
+#endif

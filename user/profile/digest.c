@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "profile/digest.h"
+
+#include <string.h>
+
+#include "util/text.h"
+
+/* Rows by name, while they are being added up. */
+struct tally {
+	struct profile *profile;
+	vec(struct row) by_string;
+	vec(size_t) counted; /* the last item that a name's total has, plus one */
+	size_t item;
+	uint64_t value;
+	const void *arg;
+};
+
+/* Calls tally_add() for the item in hand. Gives whether it counted, or a negative errno. */
+typedef int (*classifier)(struct tally *tally, const struct item *item);
+
+struct label_list {
+	const enum label *labels;
+	size_t count;
+};
+
+bool subject_has(const struct subject *subject, const struct item *item)
+{
+	if (!subject)
+		return !item->hidden;
+	return subject->root == EVERY_ROOT ||
+	       (subject->root == item->sample->root &&
+		(subject->pid == NO_LABEL || subject->pid == item->sample->labels[LABEL_PID]));
+}
+
+/* Recursion counts once in a total. */
+static int tally_add(struct tally *tally, int name, bool is_self)
+{
+	size_t missing = name >= 0 && (size_t)name >= tally->counted.count
+				 ? name + 1 - tally->counted.count
+				 : 0;
+
+	if (name < 0 || !vec_extend(&tally->by_string, missing) ||
+	    !vec_extend(&tally->counted, missing))
+		return -ENOMEM;
+	tally->by_string.at[name].name = name;
+	if (is_self)
+		tally->by_string.at[name].self += tally->value;
+	if (tally->counted.at[name] != tally->item + 1)
+		tally->by_string.at[name].total += tally->value;
+	tally->counted.at[name] = tally->item + 1;
+	return true;
+}
+
+static int compare_rows(const void *a, const void *b, void *profile)
+{
+	const struct row *left = a, *right = b;
+
+	if (left->self != right->self)
+		return COMPARE(right->self, left->self);
+	if (left->total != right->total)
+		return COMPARE(right->total, left->total);
+	return strcmp(profile_text(profile, left->name), profile_text(profile, right->name));
+}
+
+static int digest(const struct selection *selection, const struct subject *subject,
+		  classifier classify, const void *arg, struct rows *rows)
+{
+	struct tally tally = { .profile = selection->profile, .arg = arg };
+	int result = 0;
+
+	rows->all.count = rows->sum = 0;
+	for (; result >= 0 && tally.item < selection->items.count; tally.item++) {
+		const struct item *item = &selection->items.at[tally.item];
+
+		tally.value = item->value;
+		result = subject_has(subject, item) ? classify(&tally, item) : false;
+		rows->sum += result > 0 ? item->value : 0;
+	}
+	vec_for_each(row, &tally.by_string) {
+		if (result >= 0 && row->total)
+			result = vec_add(&rows->all, *row);
+	}
+	if (rows->all.count)
+		qsort_r(rows->all.at, rows->all.count, sizeof(struct row), compare_rows,
+			tally.profile);
+	vec_free(&tally.by_string);
+	vec_free(&tally.counted);
+	return result < 0 ? result : 0;
+}
+
+static int by_labels(struct tally *tally, const struct item *item)
+{
+	const struct label_list *list = tally->arg;
+	char name[256] = "", buffer[16];
+
+	for (size_t i = 0; i < list->count; i++) {
+		const char *value = label_value(tally->profile, item, list->labels[i], buffer);
+
+		text_append(name, sizeof(name), "%s%s", i ? " / " : "", value ? value : "?");
+	}
+	return tally_add(tally, profile_string(tally->profile, name), true);
+}
+
+int digest_labels(const struct selection *selection, const struct subject *subject,
+		  const enum label *labels, size_t count, struct rows *rows)
+{
+	return digest(selection, subject, by_labels, &(struct label_list){ labels, count }, rows);
+}
+
+static int by_stage(struct tally *tally, const struct item *item)
+{
+	return tally_add(tally, profile_string(tally->profile, stage_name(item->stage)), true);
+}
+
+int digest_stages(const struct selection *selection, const struct subject *subject,
+		  struct rows *rows)
+{
+	return digest(selection, subject, by_stage, NULL, rows);
+}
+
+static int by_root(struct tally *tally, const struct item *item)
+{
+	return tally_add(tally, profile_frame_string(tally->profile, item->sample->root), true);
+}
+
+int digest_roots(const struct selection *selection, const struct subject *subject,
+		 struct rows *rows)
+{
+	return digest(selection, subject, by_root, NULL, rows);
+}
+
+/* A marker such as [guest] stands for a function when it is the leaf. */
+static int by_function(struct tally *tally, const struct item *item)
+{
+	size_t depth;
+	const uint32_t *frames = profile_stack_frames(tally->profile, item->sample->stack, &depth);
+	int result = depth ? 0 : by_root(tally, item);
+
+	for (size_t i = 0; result >= 0 && i < depth; i++) {
+		if (i + 1 == depth || profile_frame_kind(tally->profile, frames[i]) != FRAME_MARKER)
+			result = tally_add(tally, profile_frame_string(tally->profile, frames[i]),
+					   i + 1 == depth);
+	}
+	return result;
+}
+
+int digest_functions(const struct selection *selection, const struct subject *subject,
+		     struct rows *rows)
+{
+	return digest(selection, subject, by_function, NULL, rows);
+}
+
+/* With recursion, the outermost call has the caller, and the innermost the callee. */
+static int by_caller(struct tally *tally, const struct item *item)
+{
+	const struct profile *profile = tally->profile;
+	size_t depth;
+	const uint32_t *frames = profile_stack_frames(profile, item->sample->stack, &depth);
+
+	for (size_t i = 0; i < depth; i++) {
+		if (!strcmp(profile_frame_name(profile, frames[i]), tally->arg))
+			return i ? tally_add(tally, profile_frame_string(profile, frames[i - 1]),
+					     true)
+				 : by_root(tally, item);
+	}
+	return false;
+}
+
+static int by_callee(struct tally *tally, const struct item *item)
+{
+	struct profile *profile = tally->profile;
+	size_t depth;
+	const uint32_t *frames = profile_stack_frames(profile, item->sample->stack, &depth);
+
+	for (size_t i = depth; i--;) {
+		if (!strcmp(profile_frame_name(profile, frames[i]), tally->arg))
+			return tally_add(tally,
+					 i + 1 < depth
+						 ? (int)profile_frame_string(profile, frames[i + 1])
+						 : profile_string(profile, "[self]"),
+					 true);
+	}
+	return false;
+}
+
+int digest_callers(const struct selection *selection, const struct subject *subject,
+		   const char *function, struct rows *rows)
+{
+	return digest(selection, subject, by_caller, function, rows);
+}
+
+int digest_callees(const struct selection *selection, const struct subject *subject,
+		   const char *function, struct rows *rows)
+{
+	return digest(selection, subject, by_callee, function, rows);
+}
+
+struct row rows_find(const struct rows *rows, const struct profile *profile, const char *name)
+{
+	vec_for_each(row, &rows->all) {
+		if (!strcmp(profile_text(profile, row->name), name))
+			return *row;
+	}
+	return (struct row){};
+}
+
+static int compare_subjects(const void *a, const void *b, void *profile)
+{
+	const struct subject *left = a, *right = b;
+	int order = COMPARE(right->value, left->value);
+
+	if (!order)
+		order = strcmp(subject_name(profile, left), subject_name(profile, right));
+	return order ? order : COMPARE(left->pid, right->pid);
+}
+
+int digest_subjects(const struct selection *selection, struct subjects *subjects)
+{
+	const struct profile *profile = selection->profile;
+	map(struct subject) found = {};
+	int err = 0;
+
+	subjects->all.count = 0;
+	for (size_t i = 0; !err && i < selection->items.count; i++) {
+		const struct item *item = &selection->items.at[i];
+		enum frame_kind kind = profile_frame_kind(profile, item->sample->root);
+		uint32_t key[2] = { profile->imported ? EVERY_ROOT : item->sample->root,
+				    kind == FRAME_VM && !profile->imported
+					    ? item->sample->labels[LABEL_PID]
+					    : NO_LABEL };
+		struct subject *subject = map_put(&found, key, sizeof(key));
+
+		if (subject)
+			*subject = (struct subject){ key[0], key[1], subject->value + item->value };
+		err = subject ? 0 : -ENOMEM;
+	}
+	vec_for_each(subject, &found.values)
+		err = err ? err : vec_add(&subjects->all, *subject);
+	if (subjects->all.count)
+		qsort_r(subjects->all.at, subjects->all.count, sizeof(struct subject),
+			compare_subjects, selection->profile);
+	map_free(&found);
+	return err;
+}
+
+const char *subject_name(const struct profile *profile, const struct subject *subject)
+{
+	return subject->root == EVERY_ROOT ? "everything"
+					   : profile_frame_name(profile, subject->root);
+}
+
+const struct profile_vm *subject_vm(const struct profile *profile, const struct subject *subject)
+{
+	vec_for_each(vm, &profile->vms) {
+		if (vm->root == subject->root &&
+		    (vm->pid == subject->pid || subject->pid == NO_LABEL))
+			return vm;
+	}
+	return NULL;
+}
+
+struct workload subject_workload(const struct profile *profile, const struct subject *subject)
+{
+	const struct profile_interface *interface =
+		map_get(&profile->interfaces, &subject->root, sizeof(subject->root));
+	const struct profile_vm *vm = subject_vm(profile, subject);
+	struct workload workload = { vm ? "request" : "packet", UNMEASURED, false };
+
+	if (interface)
+		workload.count = interface->packets;
+	for (size_t kind = REQUESTS_VMM; vm && kind <= REQUESTS_VHOST; kind++) {
+		if (vm->requests[kind] != UNMEASURED)
+			workload.count = vm->requests[kind] +
+					 (workload.count == UNMEASURED ? 0 : workload.count);
+	}
+	workload.has_cost = workload.count && workload.count != UNMEASURED &&
+			    !profile_is_filtered(profile) && !(interface && interface->partial);
+	return workload;
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The tables that the report, the live view and the diff show. */
+#ifndef NETTRACE_PROFILE_DIGEST_H
+#define NETTRACE_PROFILE_DIGEST_H
+
+#include "profile/view.h"
+
+#define EVERY_ROOT UINT32_MAX
+
+/* What gets a table of its own: an interface, a VM, [shared], or all of an import. */
+struct subject {
+	uint32_t root;
+	uint32_t pid; /* of a VM */
+	uint64_t value;
+};
+
+struct subjects {
+	vec(struct subject) all; /* the largest first */
+};
+
+struct row {
+	uint32_t name; /* a string of the profile */
+	uint64_t self;
+	uint64_t total; /* with callees, for a function; else the same */
+};
+
+struct rows {
+	vec(struct row) all; /* the largest first */
+	uint64_t sum;	     /* of the samples that were looked at */
+};
+
+int digest_subjects(const struct selection *selection, struct subjects *subjects);
+
+/*
+ * Each of these makes @rows afresh, from the items of @subject. A NULL subject stands for all
+ * that the stack views show.
+ */
+int digest_labels(const struct selection *selection, const struct subject *subject,
+		  const enum label *labels, size_t count, struct rows *rows);
+int digest_stages(const struct selection *selection, const struct subject *subject,
+		  struct rows *rows);
+int digest_roots(const struct selection *selection, const struct subject *subject,
+		 struct rows *rows);
+int digest_functions(const struct selection *selection, const struct subject *subject,
+		     struct rows *rows);
+/* The frames next to @function. Its own time is the callee "[self]". */
+int digest_callers(const struct selection *selection, const struct subject *subject,
+		   const char *function, struct rows *rows);
+int digest_callees(const struct selection *selection, const struct subject *subject,
+		   const char *function, struct rows *rows);
+
+/* The row with this name, or an empty one. */
+struct row rows_find(const struct rows *rows, const struct profile *profile, const char *name);
+
+bool subject_has(const struct subject *subject, const struct item *item);
+const char *subject_name(const struct profile *profile, const struct subject *subject);
+/* NULL unless it is a VM that the profile knows. */
+const struct profile_vm *subject_vm(const struct profile *profile, const struct subject *subject);
+
+/* How much a subject did. */
+struct workload {
+	const char *unit; /* "packet" or "request" */
+	uint64_t count;	  /* or UNMEASURED */
+	bool has_cost;	  /* the samples cover all of it, so a cost for each makes sense */
+};
+
+struct workload subject_workload(const struct profile *profile, const struct subject *subject);
+
+#endif

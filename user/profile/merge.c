@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "profile/merge.h"
+
+#include <string.h>
+
+#include "util/text.h"
+
+struct merger {
+	struct profile *into;
+	const struct profile *from;
+	vec(int) frames; /* each of @from's, in @into */
+	vec(uint32_t) stack;
+};
+
+const char *series_mismatch(const struct series *a, const struct series *b)
+{
+	if (a->present != b->present)
+		return "they hold different measures; pick one that all have with -m";
+	if (!a->present || (a->period_ns != UNMEASURED && b->period_ns != UNMEASURED))
+		return NULL;
+	if (a->event[0] && b->event[0] && !event_matches(a->event, b->event) &&
+	    !event_matches(b->event, a->event))
+		return "they sample different events";
+	return strcmp(a->unit, b->unit) != 0 ? "they count in different units" : NULL;
+}
+
+const char *profile_mismatch(const struct profile *a, const struct profile *b)
+{
+	const char *why = NULL;
+
+	for (size_t i = 0; !why && i < MEASURES; i++)
+		why = series_mismatch(&a->series[i], &b->series[i]);
+	return why;
+}
+
+static int copy_sample(struct merger *merger, struct sample *sample)
+{
+	size_t depth;
+	const uint32_t *frames = profile_stack_frames(merger->from, sample->stack, &depth);
+	int id;
+
+	merger->stack.count = 0;
+	if (!vec_extend(&merger->stack, depth))
+		return -ENOMEM;
+	for (size_t i = 0; i < depth; i++)
+		merger->stack.at[i] = merger->frames.at[frames[i]];
+	id = profile_stack(merger->into, merger->stack.at, depth);
+	sample->root = merger->frames.at[sample->root];
+	sample->stack = id;
+	for (size_t i = 0; id >= 0 && i < LABELS; i++) {
+		if (label_types[i].is_text && sample->labels[i] != NO_LABEL) {
+			id = profile_string(merger->into,
+					    profile_text(merger->from, sample->labels[i]));
+			sample->labels[i] = id;
+		}
+	}
+	return id < 0 ? id : 0;
+}
+
+static int scale(uint64_t *value, uint64_t factor)
+{
+	return __builtin_mul_overflow(*value, factor, value) || *value > MAX_TOTAL ? -EOVERFLOW : 0;
+}
+
+/* Gives what each value of @from must be multiplied by, in @factor. */
+static int agree_on_unit(struct series *into, const struct series *from, uint64_t *factor)
+{
+	*factor = 1;
+	into->sample_count = series_sample_count(into) + series_sample_count(from);
+	if (into->period_ns == from->period_ns)
+		return 0;
+	if (into->period_ns == UNMEASURED || from->period_ns == UNMEASURED) {
+		into->period_ns = UNMEASURED;
+		return 0;
+	}
+	if (scale(&into->total, into->period_ns))
+		return -EOVERFLOW;
+	vec_for_each(value, &into->samples.values)
+		*value *= into->period_ns;
+	into->period_ns = 1;
+	text_copy(into->unit, sizeof(into->unit), UNIT_NANOSECONDS);
+	*factor = from->period_ns;
+	return 0;
+}
+
+static int merge_series(struct merger *merger, struct series *into, const struct series *from)
+{
+	uint64_t factor;
+	int err = agree_on_unit(into, from, &factor);
+
+	for (size_t i = 0; i < LOSSES; i++)
+		into->losses[i] += from->losses[i];
+	for (size_t i = 0; !err && i < series_count(from); i++) {
+		struct sample sample = *series_sample(from, i);
+		uint64_t value = series_value(from, i);
+
+		err = scale(&value, factor);
+		if (!err)
+			err = copy_sample(merger, &sample);
+		if (!err)
+			err = series_add(into, &sample, value);
+	}
+	return err;
+}
+
+/* What one of them did not measure, the sum has not either. */
+static void add_figure(uint64_t *sum, uint64_t more)
+{
+	if (*sum == UNMEASURED || more == UNMEASURED || __builtin_add_overflow(*sum, more, sum))
+		*sum = UNMEASURED;
+}
+
+static int merge_interfaces(struct merger *merger)
+{
+	vec_for_each(from, &merger->from->interfaces.values) {
+		int root = merger->frames
+				   .at[*(const uint32_t *)map_key(&merger->from->interfaces, from)];
+		struct profile_interface *into =
+			map_put(&merger->into->interfaces, &root, sizeof(root));
+
+		if (!into)
+			return -ENOMEM;
+		add_figure(&into->packets, from->packets);
+		into->to_reader += from->to_reader;
+		into->partial |= from->partial;
+	}
+	return 0;
+}
+
+static int merge_vm(struct profile *profile, struct profile_vm from)
+{
+	vec_for_each(into, &profile->vms) {
+		if (into->root != from.root || into->pid != from.pid)
+			continue;
+		for (size_t kind = 0; kind < REQUEST_KINDS; kind++)
+			add_figure(&into->requests[kind], from.requests[kind]);
+		return 0;
+	}
+	return vec_add(&profile->vms, from);
+}
+
+static int merge_contents(struct profile *into, const struct profile *from)
+{
+	struct merger merger = { .into = into, .from = from };
+	int err = 0;
+
+	for (uint32_t i = 0; !err && i < intern_count(&from->frames); i++) {
+		int frame = profile_copy_frame(into, from, i);
+
+		err = frame < 0 ? frame : vec_add(&merger.frames, frame);
+	}
+	for (size_t i = 0; !err && i < MEASURES; i++)
+		err = merge_series(&merger, &into->series[i], &from->series[i]);
+	if (!err)
+		err = merge_series(&merger, &into->exits, &from->exits);
+	if (!err)
+		err = merge_interfaces(&merger);
+	for (size_t i = 0; !err && merger.frames.at && i < from->vms.count; i++) {
+		struct profile_vm vm = from->vms.at[i];
+
+		vm.root = merger.frames.at[vm.root];
+		err = merge_vm(into, vm);
+	}
+	vec_for_each(vcpu, &from->vcpus)
+		err = err ? err : profile_add_vcpu(into, vcpu);
+	vec_free(&merger.frames);
+	vec_free(&merger.stack);
+	return err;
+}
+
+static void merge_text(char *into, size_t size, const char *from)
+{
+	if (strcmp(into, from) != 0)
+		text_copy(into, size, "various");
+}
+
+int profile_merge(struct profile *into, const struct profile *from)
+{
+	merge_text(into->host.name, sizeof(into->host.name), from->host.name);
+	merge_text(into->host.kernel, sizeof(into->host.kernel), from->host.kernel);
+	merge_text(into->host.arch, sizeof(into->host.arch), from->host.arch);
+	merge_text(into->target, sizeof(into->target), from->target);
+	merge_text(into->cpu_filter, sizeof(into->cpu_filter), from->cpu_filter);
+	if (into->host.cpus != from->host.cpus)
+		into->host.cpus = 0;
+	if (from->start && (!into->start || from->start < into->start))
+		into->start = from->start;
+	add_figure(&into->duration_ns, from->duration_ns);
+	into->named_interfaces &= from->named_interfaces;
+	into->all_vms &= from->all_vms;
+	into->imported |= from->imported;
+	into->exits.present &= from->exits.present;
+	return merge_contents(into, from);
+}
+
+static void copy_description(struct series *into, const struct series *from)
+{
+	into->present = from->present;
+	into->period_ns = from->period_ns;
+	memcpy(into->event, from->event, sizeof(into->event));
+	memcpy(into->unit, from->unit, sizeof(into->unit));
+}
+
+int profile_clone(const struct profile *from, struct profile **out)
+{
+	struct profile *profile = profile_new();
+
+	*out = profile;
+	if (!profile)
+		return -ENOMEM;
+	memcpy(profile, from, offsetof(struct profile, strings));
+	for (size_t i = 0; i < MEASURES; i++)
+		copy_description(&profile->series[i], &from->series[i]);
+	copy_description(&profile->exits, &from->exits);
+	return merge_contents(profile, from);
+}
