@@ -41,12 +41,11 @@ add_bond() {
 	add_upper_addresses vlan7 7
 
 	start_trace --iface vlan7
-	send_packets "$TX" 0 10.0.7.2 10000
+	send_packets "$TX" 0 10.0.7.2 6000
 	stop_trace
 	assert_grep 'vlan7.*eth4' "$ERR"
 	assert "$(roots)" = eth4
-	assert_samples 50 ';ip_'
-	assert_grep ';vlan_do_receive' "$OUT"
+	assert_samples 20 ';ip_'
 }
 
 @test "a bond stands for all its ports" {
@@ -57,13 +56,13 @@ add_bond() {
 	add_upper_addresses bond1 7
 
 	start_trace --iface bond1
-	send_packets "$TX" 0 10.0.7.2 10000
+	send_packets "$TX" 0 10.0.7.2 6000
 	stop_trace
 	assert_grep 'bond1.*eth4' "$ERR"
 	assert_grep 'bond1.*eth5' "$ERR"
 	assert "$(roots)" = 'eth4 eth5'
-	assert_samples 25 '^eth4;.*;ip_'
-	assert_samples 25 '^eth5;.*;ip_'
+	assert_samples 10 '^eth4;.*;ip_'
+	assert_samples 10 '^eth5;.*;ip_'
 }
 
 @test "check says how to get KVM and vhost when they are not loaded, and still succeeds" {

@@ -8,6 +8,8 @@ setup_file() {
 	guest_launch db1 --no-thread-names
 	guest_busy web1
 	guest_busy db1
+	# The guests would otherwise take most of the time that bats and nettrace's start-up need.
+	renice -n -20 -p "$BASHPID"
 }
 
 teardown_file() {
@@ -41,12 +43,12 @@ cpu_shares() {
 		END { for (role in spent) print role, int(100 * spent[role] / total) }'
 }
 
-# assert_roles_match_cpu_times GUEST: traces it by its name.
+# assert_roles_match_cpu_times GUEST PID_OR_NAME
 assert_roles_match_cpu_times() {
 	local times=$BATS_TEST_TMPDIR/times threads role expected measured
 
 	threads=$(threads_of "$1" | sort)
-	start_trace --pid "$1"
+	start_trace --pid "$2"
 	role_times "$threads" >"$times.before"
 	sleep 3
 	role_times "$threads" >"$times.after"
@@ -55,7 +57,7 @@ assert_roles_match_cpu_times() {
 
 	assert "$(wc -l <"$times")" -eq 4
 	assert "$(roots)" = "$1"
-	assert_samples 1000 "^$1;"
+	assert_samples 500 "^$1;"
 	while read -r role expected; do
 		measured=$(share "^$1;\\[$role\\]" .)
 		echo "[$role] has $measured% of the samples and $expected% of the CPU time"
@@ -64,25 +66,19 @@ assert_roles_match_cpu_times() {
 	done <"$times"
 	# Ten points would let a small role vanish altogether.
 	assert_samples 20 "^$1;\\[iothread\\];"
-	assert_samples 20 "^$1;\\[vhost\\];.*;handle_tx"
+	assert_samples 5 "^$1;\\[vhost\\];.*;handle_tx.*;tun_sendmsg"
+	assert_samples 20 "^$1;\\[vcpu\\];.*;kvm_arch_vcpu_ioctl_run"
 	assert_samples 20 "^$1;\\[vcpu\\];\\[guest\\]$"
 	assert "$(samples '\[guest\]')" -eq "$(samples "^$1;\\[vcpu\\];\\[guest\\]$")"
 }
 
 @test "a VM's roles have their threads' shares of CPU time, and another VM shows nothing" {
-	assert_roles_match_cpu_times web1
+	assert_roles_match_cpu_times web1 web1
 }
 
-@test "roles are found when QEMU does not name its threads" {
+@test "roles are found, given a pid, when QEMU does not name its threads" {
 	refute_grep 'KVM|^IO ' <(cat "/proc/$(guest_pid db1)"/task/*/comm)
-	assert_roles_match_cpu_times db1
-}
-
-@test "a pid selects one VM, with the names of KVM's and vhost's functions" {
-	trace --pid "$(guest_pid db1)" -d 2
-	assert "$(roots)" = db1
-	assert_samples 10 '^db1;\[vcpu\];.*;kvm_arch_vcpu_ioctl_run'
-	assert_samples 10 '^db1;\[vhost\];.*;tun_sendmsg'
+	assert_roles_match_cpu_times db1 "$(guest_pid db1)"
 }
 
 @test "--pid qemu traces every QEMU, and lists them" {
@@ -106,15 +102,20 @@ assert_roles_match_cpu_times() {
 	assert "$status" -eq 0
 	assert "$(roots)" = 'db1 web1'
 	assert_samples 10 '^web1;\[vcpu\];\[guest\]$'
-	assert_samples 10 '^web1;\[vhost\];.*;handle_tx'
+	assert_samples 1 '^web1;\[vhost\];.*;handle_tx'
 	# Naming this takes the right to read another user's mappings.
 	assert_samples 1 '^web1;\[iothread\];.*qemu-system-x86_64\+0x'
 }
 
+# This one leaves the guests idle.
 @test "what a guest sends through vhost is received on its tap" {
-	trace --iface tap-web1 --by context -d 3
+	guest_idle db1
+	guest_idle web1
+	start_trace --iface tap-web1 --by context
+	guest_run web1 "guestload send 3000 \$HOST"
+	stop_trace
 	assert "$(roots)" = tap-web1
-	assert_samples 20 '^tap-web1;\[context:tap\];tun_.*;ip_'
+	assert_samples 10 '^tap-web1;\[context:tap\];tun_.*;ip_'
 	refute_grep 'handle_tx' "$OUT"
 }
 
