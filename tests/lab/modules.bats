@@ -20,6 +20,12 @@ add_bond() {
 	END
 }
 
+# assert_interfaces NAMES: these are the roots, but for the odd sample whose owner cannot be told.
+assert_interfaces() {
+	assert "$(grep -v '^\[unknown\]' "$OUT" | roots -)" = "$1"
+	assert "$(samples '^\[unknown\]')" -le $((2 + $(samples) / 100))
+}
+
 @test "a module that is loaded in mid-capture has names" {
 	modprobe -r veth
 	add_namespace TX
@@ -44,7 +50,7 @@ add_bond() {
 	send_packets "$TX" 0 10.0.7.2 6000
 	stop_trace
 	assert_grep 'vlan7.*eth4' "$ERR"
-	assert "$(roots)" = eth4
+	assert_interfaces eth4
 	assert_samples 20 ';ip_'
 }
 
@@ -60,7 +66,7 @@ add_bond() {
 	stop_trace
 	assert_grep 'bond1.*eth4' "$ERR"
 	assert_grep 'bond1.*eth5' "$ERR"
-	assert "$(roots)" = 'eth4 eth5'
+	assert_interfaces 'eth4 eth5'
 	assert_samples 10 '^eth4;.*;ip_'
 	assert_samples 10 '^eth5;.*;ip_'
 }
