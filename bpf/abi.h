@@ -84,7 +84,7 @@ enum nt_key_flags {
 	NT_KEY_VCPU = 1 << 1,	/* PF_VCPU: in a guest, or in the interrupts right after it */
 	NT_KEY_USER = 1 << 2,	/* in user code, so there is no kernel stack to miss */
 	NT_KEY_UNSURE = 1 << 3, /* the interface's only if poll_function is in the stack */
-	NT_KEY_WORKER = 1 << 4, /* a thread that never runs user code */
+	NT_KEY_WORKER = 1 << 4, /* a thread that will run no user code */
 };
 
 enum nt_measure {

@@ -84,6 +84,9 @@ int nt_exit(void *record)
 	__u32 thread = current_thread();
 	struct nt_vcpu *vcpu = bpf_map_lookup_elem(&nt_vcpus, &thread);
 
+	/* Nothing would remove the entries of a VM that is not traced. */
+	if (!vcpu && !config.all_vms && !thread_vm())
+		return 1;
 	if (!vcpu)
 		vcpu = add_vcpu(record, thread);
 	if (vcpu)

@@ -122,7 +122,8 @@ __noinline int thread_describe(__u32 slot, __u32 vm)
 	key->queue = NT_NO_QUEUE;
 	if (flags & PF_KTHREAD)
 		key->flags |= NT_KEY_KTHREAD;
-	if (flags & PF_KTHREAD || !runs_user_code())
+	/* A thread that is exiting has given up its address space, and its user stack with it. */
+	if (flags & PF_KTHREAD || !BPF_CORE_READ(task, mm) || !runs_user_code())
 		key->flags |= NT_KEY_WORKER;
 	if (flags & PF_VCPU)
 		key->flags |= NT_KEY_VCPU;

@@ -23,6 +23,24 @@ TEST(a_hook_of_ours_is_cut_with_the_way_into_it)
 	assert_int_equal(kernel_stack_hook_depth(STACK(OURS, "__napi_poll")), 1);
 }
 
+TEST(a_hook_is_found_behind_a_subprogram_or_a_kprobe)
+{
+	assert_int_equal(kernel_stack_hook_depth(STACK("bpf_prog_0123456789abcdef_calls_count_poll",
+						       "bpf_trace_run3", "__napi_poll")),
+			 2);
+	assert_int_equal(
+		kernel_stack_hook_depth(STACK(OURS, "trace_call_bpf", "kprobe_perf_func",
+					      "kprobe_ftrace_handler", "", "net_rx_action")),
+		5);
+}
+
+TEST(an_interrupt_on_top_of_a_hook_is_not_its_work)
+{
+	assert_int_equal(kernel_stack_hook_depth(STACK("net_rx_action", "asm_common_interrupt",
+						       OURS, "vhost_get_vq_desc")),
+			 0);
+}
+
 TEST(other_tracers_are_not_called_nettrace)
 {
 	assert_int_equal(kernel_stack_hook_depth(STACK(THEIRS, "bpf_trace_run3", "__napi_poll")),
@@ -46,4 +64,6 @@ TEST(only_an_interrupts_own_work_is_unrelated)
 }
 
 RUN(CASE(a_hook_of_ours_is_cut_with_the_way_into_it), CASE(other_tracers_are_not_called_nettrace),
+    CASE(a_hook_is_found_behind_a_subprogram_or_a_kprobe),
+    CASE(an_interrupt_on_top_of_a_hook_is_not_its_work),
     CASE(only_an_interrupts_own_work_is_unrelated))

@@ -15,12 +15,17 @@ void frames_add(struct frames *frames, const char *name, enum frame_kind kind)
 	frames->err = id < 0 ? id : vec_add(&frames->ids, id);
 }
 
-void frames_add_own_cost(struct frames *frames)
+static bool ends_in_own_cost(const struct frames *frames)
 {
 	size_t depth = frames->ids.count;
 
-	if (!depth ||
-	    !profile_is_marker(frames->profile, frames->ids.at[depth - 1], FRAME_NETTRACE))
+	return depth &&
+	       profile_is_marker(frames->profile, frames->ids.at[depth - 1], FRAME_NETTRACE);
+}
+
+void frames_add_own_cost(struct frames *frames)
+{
+	if (!ends_in_own_cost(frames))
 		frames_add(frames, FRAME_NETTRACE, FRAME_MARKER);
 }
 
@@ -28,6 +33,8 @@ void frames_add_kernel(struct frames *frames, const struct kernel_stack *stack)
 {
 	size_t hook = kernel_stack_hook_depth(stack);
 
+	if (ends_in_own_cost(frames)) /* interrupted in a uprobe's slot */
+		return;
 	if (stack->truncated)
 		frames_add(frames, FRAME_TRUNCATED, FRAME_MARKER);
 	for (size_t i = stack->depth; i-- > hook;)

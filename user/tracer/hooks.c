@@ -46,7 +46,7 @@ static const struct kernel_hook {
 	/* vhost pops buffers that it then puts back, so requests are counted as they finish. */
 	{ NT_SITE_VHOST_REQUESTS, NEED_VHOST, "vhost's requests",
 	  { { .functions = { "__vhost_add_used_n" } } } },
-	{ NT_SITE_KICK, NEED_KVM, "kicks",
+	{ NT_SITE_KICK, NEED_KVM, "ioeventfd kicks",
 	  { { .functions = { "ioeventfd_write" }, .on_return = true } } },
 	{ NT_SITE_INTERRUPT, NEED_KVM, "interrupts",
 	  { { .tracepoint = "kvm_msi_set_irq" },
@@ -135,23 +135,54 @@ static bool is_loaded(const struct hooks *hooks, enum need need)
 	return need != NEED_VHOST || kernel_has_function(hooks->kernel, "vhost_dev_init");
 }
 
-int hooks_attach_kernel(struct hooks *hooks)
+/* Says once what is loaded but could not be hooked. */
+static void warn_unhooked(struct hooks *hooks)
 {
-	struct exits *exits = capture_exits(hooks->capture);
+	char unhooked[256] = "";
 
 	for (size_t i = 0; i < ARRAY_SIZE(kernel_hooks); i++) {
 		const struct kernel_hook *hook = &kernel_hooks[i];
 
-		if (!is_needed(hooks, hook) || !is_loaded(hooks, hook->need))
+		if (!is_needed(hooks, hook) || hooks->mechanisms[hook->site] ||
+		    hooks->warned[hook->site] || !is_loaded(hooks, hook->need))
 			continue;
-		for (size_t j = 0; !hooks->mechanisms[hook->site] && j < ARRAY_SIZE(hook->ways);
-		     j++) {
+		hooks->warned[hook->site] = true;
+		text_append(unhooked, sizeof(unhooked), "%s%s", *unhooked ? ", " : "", hook->what);
+	}
+	if (*unhooked)
+		log_warn("cannot count %s: this kernel allows neither fentry nor a kprobe there",
+			 unhooked);
+	if (hooks->exits_error && !hooks->warned_exits)
+		log_warn("cannot hook VM exits: %s; it takes tracefs, or CAP_SYS_ADMIN to reach it",
+			 strerror(-hooks->exits_error));
+	hooks->warned_exits |= hooks->exits_error != 0;
+}
+
+int hooks_attach_kernel(struct hooks *hooks)
+{
+	struct exits *exits = capture_exits(hooks->capture);
+	char added[256] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_hooks); i++) {
+		const struct kernel_hook *hook = &kernel_hooks[i];
+		const char *const *mechanism = &hooks->mechanisms[hook->site];
+
+		if (*mechanism || !is_needed(hooks, hook) || !is_loaded(hooks, hook->need))
+			continue;
+		for (size_t j = 0; !*mechanism && j < ARRAY_SIZE(hook->ways); j++) {
 			if (attach_way(hooks, hook->site, &hook->ways[j]) == -ENOMEM)
 				return -ENOMEM;
 		}
+		if (*mechanism)
+			text_append(added, sizeof(added), "%s%s by %s", *added ? ", " : "",
+				    hook->what, *mechanism);
 	}
 	if (hooks->needs.vms && !exits_attached(exits) && is_loaded(hooks, NEED_KVM))
 		hooks->exits_error = exits_attach(exits);
+	if (hooks->announced && *added)
+		log_info("a module was loaded, and now hooked are: %s", added);
+	if (hooks->announced)
+		warn_unhooked(hooks);
 	return 0;
 }
 
@@ -236,41 +267,27 @@ static void announce_measure(const struct hooks *hooks, enum nt_measure measure,
 		 *used ? used : "nothing is hooked yet");
 }
 
-static void announce_missing(const struct hooks *hooks)
+static void announce_unloaded(const struct hooks *hooks)
 {
-	bool no_kvm = hooks->needs.vms && !is_loaded(hooks, NEED_KVM), no_vhost = false;
-	char unhooked[256] = "";
+	bool no_kvm = hooks->needs.vms && !is_loaded(hooks, NEED_KVM);
+	bool no_vhost = hooks->needs.vms && (hooks->needs.calls || hooks->needs.requests) &&
+			!is_loaded(hooks, NEED_VHOST);
 
-	for (size_t i = 0; i < ARRAY_SIZE(kernel_hooks); i++) {
-		const struct kernel_hook *hook = &kernel_hooks[i];
-
-		if (!is_needed(hooks, hook) || hooks->mechanisms[hook->site])
-			continue;
-		if (is_loaded(hooks, hook->need))
-			text_append(unhooked, sizeof(unhooked), "%s%s", *unhooked ? ", " : "",
-				    hook->what);
-		else
-			no_vhost |= hook->need == NEED_VHOST;
-	}
 	if (no_kvm || no_vhost)
 		log_info("%s not loaded, so nothing of %s is counted until that changes",
 			 !no_vhost ? "KVM is"
 			 : no_kvm  ? "KVM and vhost are"
 				   : "vhost is",
 			 no_kvm && no_vhost ? "theirs" : "it");
-	if (*unhooked)
-		log_warn("cannot count %s: this kernel allows neither fentry nor a kprobe there",
-			 unhooked);
-	if (hooks->exits_error)
-		log_warn("cannot hook VM exits: %s; it takes tracefs, or CAP_SYS_ADMIN to reach it",
-			 strerror(-hooks->exits_error));
 }
 
-void hooks_announce(const struct hooks *hooks)
+void hooks_announce(struct hooks *hooks)
 {
 	if (hooks->needs.calls)
 		announce_measure(hooks, NT_MEASURE_CALLS, "calls");
 	if (hooks->needs.requests)
 		announce_measure(hooks, NT_MEASURE_REQUESTS, "requests");
-	announce_missing(hooks);
+	announce_unloaded(hooks);
+	warn_unhooked(hooks);
+	hooks->announced = true;
 }

@@ -12,6 +12,9 @@ struct hooks {
 	const struct kernel *kernel;
 	const char *mechanisms[NT_SITES]; /* NULL for a site that has no hook */
 	int exits_error;
+	bool announced;
+	bool warned[NT_SITES];
+	bool warned_exits;
 };
 
 /* Attaches what it can in the kernel. Call it again when modules have been loaded. */
@@ -19,6 +22,6 @@ int hooks_attach_kernel(struct hooks *hooks);
 int hooks_attach_process(struct hooks *hooks, struct vm *vm);
 
 /* Tells stderr what is in use and what is missing. */
-void hooks_announce(const struct hooks *hooks);
+void hooks_announce(struct hooks *hooks);
 
 #endif

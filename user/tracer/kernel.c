@@ -65,16 +65,21 @@ static const struct {
 /* The kernel's way from a tracepoint to a program, and the places that nettrace hooks. */
 #define HOOK_GLUE                                                                                  \
 	"__traceiter_* __bpf_trace_* bpf_trace_run* perf_trace_kvm_exit bpf_trampoline* "          \
-	"kprobe_ftrace_handler arch_rethook_trampoline* ftrace_trampoline"
+	"perf_trace_run_bpf_submit perf_trace_buf_* trace_call_bpf __bpf_prog_enter* "             \
+	"__bpf_prog_exit* __bpf_tramp_* ftrace_trampoline ftrace_regs_call* ftrace_ops_* "         \
+	"arch_ftrace_ops_* kprobe_* kretprobe_* pre_handler_kretprobe arch_rethook_* rethook_*"
 #define HOOK_SITES                                                                                 \
 	"__napi_poll net_rx_action napi_busy_loop __napi_busy_loop busy_poll_stop "                \
 	"__netif_receive_skb_core netif_receive_skb svm_* vmx_* vcpu_enter_guest vcpu_run "        \
 	"kvm_arch_vcpu_ioctl_run kvm_set_msi_irq handle_softirqs __do_softirq vhost_* __vhost_* "  \
-	"__kvm_io_bus_write ioeventfd_write"
+	"__kvm_io_bus_write ioeventfd_write virtqueue_get_buf*"
 /* A uprobe traps twice: at its breakpoint, and after stepping the instruction that was there. */
 #define UPROBE_TRAPS "asm_exc_int3 asm_exc_debug uprobe_notify_resume el0_dbg"
 /* What a stack that a hook took starts with. */
 #define HOOK_TOP HOOK_GLUE " bpf_prog_* bpf_get_* __bpf_get_* stack_trace_save*"
+/* The functions that our hooks call directly, in whose prologue the hook's own frame is missing. */
+#define OWN_SUBPROGRAMS                                                                            \
+	"calls_* count_* device_* kvm_* poll_* scratch_* stack_* stat_* tap_* thread_*"
 #define OTHER_TRACERS "perf_trace_* trace_event_* bpf_prog_*"
 
 static int set_marks(const struct kernel *kernel)
@@ -196,13 +201,13 @@ bool kernel_stack_is_interrupt(const struct kernel_stack *stack)
 	return entry < stack->depth && entry < find_frame(stack, INTERRUPT_EXITS);
 }
 
-/* kallsyms calls a program bpf_prog_TAG_NAME, and nettrace's names start with nt_. */
-static bool is_own_program(const char *name)
+/* kallsyms calls a program bpf_prog_TAG_NAME. */
+static bool is_program(const char *name, const char *list)
 {
-	const size_t tag_end = strlen("bpf_prog_") + 16;
+	const size_t start = strlen("bpf_prog_0123456789abcdef_");
 
-	return text_starts(name, "bpf_prog_") && strlen(name) > tag_end &&
-	       text_starts(name + tag_end, "_nt_");
+	return text_starts(name, "bpf_prog_") && strlen(name) > start &&
+	       text_in_list(name + start, list);
 }
 
 /* Tail calls and a program's prologue can hide the glue, so a program of ours is proof enough. */
@@ -212,14 +217,19 @@ size_t kernel_stack_hook_depth(const struct kernel_stack *stack)
 	size_t depth = 0;
 
 	for (size_t i = 0; i < stack->depth; i++) {
-		bool own = is_own_program(stack->names[i]);
+		const char *name = stack->names[i];
+		bool own = is_program(name, "nt_*");
 
-		if (own || text_in_list(stack->names[i], HOOK_GLUE))
+		/* ftrace's trampolines may have no name. */
+		if (own || text_in_list(name, HOOK_GLUE) || (depth && !*name))
 			depth = i + 1;
-		else if (depth && (ours || text_in_list(stack->names[i], HOOK_SITES)))
+		else if (depth && (ours || text_in_list(name, HOOK_SITES)))
 			return ours || !theirs ? depth : 0;
-		else
-			theirs |= text_in_list(stack->names[i], OTHER_TRACERS);
+		else if (text_in_list(name,
+				      INTERRUPT_ENTRIES)) /* it is not the work of a hook below */
+			break;
+		else if (!is_program(name, OWN_SUBPROGRAMS))
+			theirs |= text_in_list(name, OTHER_TRACERS);
 		ours |= own;
 	}
 	return ours ? depth : 0;

@@ -50,7 +50,9 @@ static int open_capture(struct tracer *tracer)
 	if (err)
 		return err;
 	tracer->vms = (struct vms){ .capture = tracer->capture, .named = !all_vms };
-	tracer->hooks = (struct hooks){ wanted, tracer->capture, &tracer->kernel, {}, 0 };
+	tracer->hooks = (struct hooks){ .needs = wanted,
+					.capture = tracer->capture,
+					.kernel = &tracer->kernel };
 	tracer->account = (struct account){
 		.kernel = &tracer->kernel,
 		.ifaces = tracer->ifaces,
@@ -140,6 +142,7 @@ static int collect(struct tracer *tracer, bool refresh)
 		err = refresh_ifaces(tracer);
 	if (!err)
 		err = kernel_refresh(&tracer->kernel);
+	vms_check(&tracer->vms);
 	if (!err)
 		err = capture_drain(tracer->capture, account_exits, account_count,
 				    &tracer->account);

@@ -41,7 +41,7 @@ int vms_add(struct vms *vms, const struct process *process)
 	if (!vm)
 		return -ENOMEM;
 	vm->process = *process;
-	vm->gone = vm->hooked = false;
+	vm->ended = vm->gone = vm->hooked = false;
 	process_status(process->pid, &status);
 	vm->code = status.code;
 	image = find_image(vm, status.image);
@@ -81,11 +81,17 @@ struct object *vm_program(const struct vm *vm)
 	return NULL;
 }
 
+void vms_check(struct vms *vms)
+{
+	vec_for_each(vm, &vms->by_pid.values)
+		vm->ended = vm->gone || !process_is_alive(&vm->process);
+}
+
 void vms_refresh(struct vms *vms)
 {
 	vms->round++;
 	vec_for_each(vm, &vms->by_pid.values) {
-		if (vm->gone || process_is_alive(&vm->process))
+		if (vm->gone || !vm->ended)
 			continue;
 		vm->gone = true;
 		capture_forget(vms->capture, vm->process.pid);

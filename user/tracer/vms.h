@@ -17,6 +17,7 @@ struct image {
 
 struct vm {
 	struct process process;
+	bool ended;
 	bool gone;
 	bool hooked;
 	bool counts_requests;
@@ -35,8 +36,11 @@ struct vms {
 int vms_add(struct vms *vms, const struct process *process);
 /* Adds a VM that was seen to run guest code. If it has already gone, @comm names it. */
 int vms_discover(struct vms *vms, uint32_t pid, const char *comm);
-/* Notices the processes that have ended. Call it after each drain. */
+/* Lets go of those that vms_check() found to have ended. Call it after each drain. */
 void vms_refresh(struct vms *vms);
+/* Notices the processes that have ended. Call it before a drain, which then has their last exits.
+ */
+void vms_check(struct vms *vms);
 void vms_free(struct vms *vms);
 
 /* Its executable, or NULL. */
