@@ -10,3 +10,46 @@ source "$REPO/scripts/lib/guest.sh"
 
 # Everything is slower under emulation.
 export WAIT_SECONDS=60
+
+# need_guests NAME...: a boot is slow, so guests outlive the file that started them. Each file
+# leaves them idle. db1 does not name its threads.
+need_guests() {
+	local name options
+	for name; do
+		options=()
+		[[ $name != db1 ]] || options=(--no-thread-names)
+		guest_is_running "$name" || guest_launch "$name" "${options[@]}"
+	done
+	for name; do
+		guest_run "$name" true
+	done
+}
+
+unload_kvm() {
+	local name
+	for name in web1 db1; do
+		! guest_is_running "$name" || guest_stop "$name"
+	done
+	wait_until modprobe -r kvm_amd vhost_net
+}
+
+# vcpu_thread GUEST
+vcpu_thread() {
+	guest_qmp "$1" query-cpus-fast | jq '.[0]."thread-id"'
+}
+
+# use_shared_capture: in a test, look at what setup_file captured.
+use_shared_capture() {
+	export OUT=$BATS_FILE_TMPDIR/stdout ERR=$BATS_FILE_TMPDIR/stderr
+	export COUNTS=$BATS_FILE_TMPDIR/counts
+}
+
+# summary_count VM WHAT: a figure from the VM's lines on stderr, such as "kicks" or "exits".
+summary_count() {
+	grep -Po -m 1 "^nettrace: $1 \(pid \d+\):.*? \K\d+(?= $2)" "$ERR"
+}
+
+# exit_counts WHO: lines of "REASON COUNT", in stderr's order. WHO is a regular expression.
+exit_counts() {
+	grep -E "^nettrace: $1: [0-9]+ exits: " "$ERR" | grep -Po '(?<=[:,] )\w+ \d+(?= \()'
+}

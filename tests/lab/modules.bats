@@ -65,11 +65,3 @@ add_bond() {
 	assert_samples 25 '^eth4;.*;ip_'
 	assert_samples 25 '^eth5;.*;ip_'
 }
-
-@test "check says how to get KVM and vhost when they are not loaded, and still succeeds" {
-	modprobe -r kvm_amd vhost_net
-	trace check
-	assert_grep '^missing +KVM ' "$OUT"
-	assert_grep '^missing +vhost ' "$OUT"
-	assert_grep 'modprobe' "$OUT"
-}

@@ -4,15 +4,14 @@
 load lab
 
 setup_file() {
-	guest_launch web1
-	guest_launch db1 --no-thread-names
+	need_guests web1 db1
 	guest_busy web1
 	guest_busy db1
 }
 
 teardown_file() {
-	guest_stop web1
-	guest_stop db1
+	guest_idle web1
+	guest_idle db1
 }
 
 # threads_of GUEST: lines of "ROLE TID". QEMU itself says which are its vCPU and its I/O thread.

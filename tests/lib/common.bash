@@ -11,6 +11,8 @@ export NETTRACE LC_ALL=C
 
 # shellcheck source=tests/lib/assert.bash
 source "$REPO/tests/lib/assert.bash"
+# shellcheck source=tests/lib/counts.bash
+source "$REPO/tests/lib/counts.bash"
 # shellcheck source=tests/lib/folded.bash
 source "$REPO/tests/lib/folded.bash"
 # shellcheck source=tests/lib/network.bash

@@ -3,15 +3,18 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#define BLOCK_SIZE 4096
+#define READ_SIZE 4096
+#define BURST 100
 #define DISCARD_PORT 9
 #define POST_CODE_PORT 0x80
 
@@ -22,6 +25,7 @@ struct load {
 };
 
 static struct sockaddr_in peer;
+static _Alignas(READ_SIZE) char block[READ_SIZE];
 
 static int open_disk(const char *path)
 {
@@ -45,9 +49,29 @@ static int open_socket(const char *address)
 
 static bool read_block(int fd)
 {
-	static _Alignas(BLOCK_SIZE) char block[BLOCK_SIZE];
-
 	return pread(fd, block, sizeof(block), 0) == sizeof(block);
+}
+
+/* All read the same block, so that nothing can merge them. */
+static bool read_burst(int fd)
+{
+	static aio_context_t context;
+	struct iocb request = { .aio_lio_opcode = IOCB_CMD_PREAD,
+				.aio_fildes = fd,
+				.aio_buf = (unsigned long)block,
+				.aio_nbytes = sizeof(block) };
+	struct io_event results[BURST];
+	struct iocb *requests[BURST];
+	bool ok;
+
+	for (int i = 0; i < BURST; i++)
+		requests[i] = &request;
+	ok = (context || !syscall(SYS_io_setup, BURST, &context)) &&
+	     syscall(SYS_io_submit, context, BURST, requests) == BURST &&
+	     syscall(SYS_io_getevents, context, BURST, BURST, results, NULL) == BURST;
+	for (int i = 0; ok && i < BURST; i++)
+		ok = results[i].res == sizeof(block);
+	return ok;
 }
 
 static bool send_packet(int fd)
@@ -78,6 +102,7 @@ static bool spin(int fd)
 
 static const struct load loads[] = {
 	{ "read", open_disk, read_block },
+	{ "burst", open_disk, read_burst },
 	{ "send", open_socket, send_packet },
 	{ "port", open_ports, write_port },
 	{ "halt", NULL, halt },
@@ -94,8 +119,8 @@ static const struct load *find_load(const char *name)
 
 static int usage(void)
 {
-	fputs("usage: guestload read AMOUNT DISK | send AMOUNT ADDRESS | port AMOUNT /dev/port |\n"
-	      "                 halt AMOUNT | spin AMOUNT\n"
+	fputs("usage: guestload read AMOUNT DISK | burst AMOUNT DISK | send AMOUNT ADDRESS |\n"
+	      "                 port AMOUNT /dev/port | halt AMOUNT | spin AMOUNT\n"
 	      "AMOUNT is a number of steps (20000) or of seconds (5s).\n",
 	      stderr);
 	return 2;

@@ -1,0 +1,85 @@
+# One capture of every measure while web1 does known I/O, and what must hold of it.
+
+READS=500
+SENT=5000
+RECEIVED=1000
+
+# AMD's exit codes, from its manual.
+declare -gA EXIT_CODES=([interrupt]=0x60 [hlt]=0x78 [io]=0x7b [msr]=0x7c [npf]=0x400)
+REASONS=(interrupt hlt io msr npf)
+
+tap_packets() {
+	local statistics=/sys/class/net/tap-web1/statistics
+	echo $(($(<"$statistics/rx_packets") + $(<"$statistics/tx_packets")))
+}
+
+# The guest is paused while perf and nettrace start and end, so that both see all that it does.
+capture_known_io() {
+	local reason events=() packets ours
+	need_guests web1
+	ours="common_pid == $(vcpu_thread web1)"
+	for reason in "${REASONS[@]}"; do
+		events+=(-e kvm:kvm_exit --filter "$ours && exit_reason == ${EXIT_CODES[$reason]}")
+	done
+	spawn udpload sink 9 --seconds 200 >/dev/null
+	guest_qmp web1 stop
+	start_trace -d 200 -F 199 -v --pid web1 -m calls,cpu,requests
+	# With an x2APIC, the guest writes to no device's memory but to kick it. Of its interrupts,
+	# only the timer's, 236, are no device's.
+	start_counting "${events[@]}" -e kvm:kvm_exit --filter "$ours" \
+		-e kvm:kvm_mmio --filter "$ours && type == 2" \
+		-e kvm:kvm_apic_accept_irq --filter 'vec != 236'
+	packets=$(tap_packets)
+	guest_qmp web1 cont
+
+	guest_run web1 "guestload read $READS /dev/vda && guestload port 1000 /dev/port &&
+		guestload halt 200 && guestload send $SENT \$HOST"
+	udpload send "$(guest_address web1)" 9 --count "$RECEIVED" --rate 1000 --seconds 60
+	guest_run web1 true
+
+	guest_qmp web1 stop
+	echo $(($(tap_packets) - packets)) >"$BATS_FILE_TMPDIR/packets"
+	stop_counting
+	stop_trace
+	guest_qmp web1 cont
+}
+
+assert_exits_agree() {
+	local row=0 reason
+	for reason in "${REASONS[@]}"; do
+		row=$((row + 1))
+		echo -n "$reason: "
+		assert_within 1 "$(exit_counts 'web1 \(pid [0-9]+\)' | sed -n "s/^$reason //p")" \
+			"$(counted "$row")"
+	done
+	assert_within 1 "$(summary_count web1 exits)" "$(counted 6)"
+}
+
+assert_entries_agree() {
+	assert_within 1 "$(samples '^web1;\[vcpu];.*;kvm_arch_vcpu_ioctl_run;.*\[at:kvm_entry]$')" \
+		"$(counted 6)"
+}
+
+# assert_pops MECHANISM: empty pops count too, so the load gives only a minimum.
+assert_pops() {
+	assert_grep "vhost's ring pop by $1, the VMM's ring pop by uprobe" "$ERR"
+	assert_samples "$READS" '^web1;\[iothread];.*virtqueue_pop;\[at:vring_pop]$'
+	assert_samples "$SENT" '^web1;\[vhost];.*;handle_tx.*;vhost_get_vq_desc(_n)?;\[at:vring_pop]$'
+	assert_samples "$RECEIVED" '^web1;\[vhost];.*;handle_rx.*;\[at:vring_pop]$'
+	assert_no_hook_frames
+}
+
+# assert_vhost_requests MECHANISM
+assert_vhost_requests() {
+	local requests
+	requests=$(summary_count web1 'requests by vhost')
+	assert_grep "vhost's requests by $1" "$ERR"
+	assert_within 1 "$requests" $((SENT + RECEIVED))
+	assert_within 1 "$requests" "$(<"$BATS_FILE_TMPDIR/packets")"
+}
+
+# assert_kicks MECHANISM
+assert_kicks() {
+	assert_grep "kicks by $1" "$ERR"
+	assert_within 1 "$(summary_count web1 kicks)" "$(counted 7)"
+}

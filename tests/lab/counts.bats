@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# A VM's exits, calls and requests, against the kernel's tracepoints and the planted load.
+
+load lab
+load counted
+
+setup_file() {
+	capture_known_io
+}
+
+teardown_file() {
+	stop_spawned
+}
+
+setup() {
+	use_shared_capture
+}
+
+@test "exits agree within 1% with perf stat, reason by reason" {
+	assert_exits_agree
+}
+
+@test "[at:kvm_entry] agrees within 1% with the exits" {
+	assert_entries_agree
+}
+
+@test "[at:vring_pop] has QEMU's pops and vhost's" {
+	assert_pops fentry
+}
+
+@test "packets through vhost-net, in both directions, give as many requests" {
+	assert_vhost_requests fentry
+}
+
+@test "kicks agree within 1% with the guest's writes to its devices" {
+	assert_kicks fexit
+}
+
+@test "interrupts agree within 1% with those that the guest's APIC accepted" {
+	assert_within 1 "$(summary_count web1 interrupts)" "$(counted 8)"
+}

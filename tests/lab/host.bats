@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# The lab host itself: it receives packets, and is a guest with virtio devices.
+
+load lab
+
+# use_devices: I/O on the lab host's own NIC, disk and SCSI disk.
+use_devices() {
+	guestload send "$1" 10.76.0.1
+	guestload read "$1" /dev/vda
+	guestload read "$1" /dev/sda
+}
+
+setup_file() {
+	modprobe -a virtio_scsi sd_mod
+	wait_until test -b /dev/sda
+}
+
+@test "with fentry, polls and net_rx_action's calls agree within 1% with the kernel's counts" {
+	assert_receive_calls fentry 3000
+}
+
+@test "a guest's own net, blk and scsi drivers are sampled under [virtio]" {
+	start_trace --virtio
+	use_devices 4000
+	stop_trace
+	assert_samples 5 '^\[virtio];start_xmit'
+	assert_samples 5 '^\[virtio];virtio_queue_rq'
+	assert_samples 5 '^\[virtio];virtscsi_queuecommand'
+	refute_grep '^\[virtio];.*(sys_|submit_bio)' "$OUT"
+}
+
+@test "their completions reach [at:vring_pop]" {
+	start_trace --virtio -m calls
+	use_devices 1000
+	stop_trace
+	# Each request is popped once, and empty pops come on top.
+	assert_samples 1000 '^\[virtio];.*;(start_xmit|virtnet_poll(_tx)?);.*\[at:vring_pop]$'
+	assert_samples 1000 '^\[virtio];.*;vring_interrupt;virtblk_done;.*\[at:vring_pop]$'
+	assert_samples 1000 '^\[virtio];.*;vring_interrupt;virtscsi_.*\[at:vring_pop]$'
+	assert_no_hook_frames
+}

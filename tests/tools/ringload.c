@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Calls functions that are named as a VMM's are. It prints "ready", and on SIGUSR1 serves a given
+ * number of requests, in batches that each start with a kick and end with an empty pop. Then it
+ * prints the nanoseconds that a request took.
+ */
+#include <err.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAX_SECONDS 60
+#define BATCH 4
+
+/* Not static, so that the compiler neither clones nor renames them. */
+#define HOOKED __attribute__((noinline))
+HOOKED bool vring_pop(void);
+HOOKED void virtqueue_fill(void);
+HOOKED void virtio_queue_notify(void);
+
+static volatile long available, used;
+
+bool vring_pop(void)
+{
+	if (!available)
+		return false;
+	available--;
+	return true;
+}
+
+void virtqueue_fill(void)
+{
+	used++;
+}
+
+void virtio_queue_notify(void)
+{
+	while (vring_pop())
+		virtqueue_fill();
+}
+
+static double now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+int main(int argc, char **argv)
+{
+	long requests = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
+	long batch = argc > 2 ? strtol(argv[2], NULL, 10) : BATCH;
+	sigset_t signals;
+	double start;
+	int signo;
+
+	if (argc > 3 || requests <= 0 || batch <= 0 || requests % batch)
+		errx(2, "usage: ringload REQUESTS [BATCH], where BATCH divides REQUESTS");
+	alarm(MAX_SECONDS);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	puts("ready");
+	fflush(stdout);
+	sigwait(&signals, &signo);
+
+	for (start = now_ns(); used < requests;) {
+		available = batch;
+		virtio_queue_notify();
+	}
+	printf("%.0f\n", (now_ns() - start) / (double)requests);
+	return 0;
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * A VMM that is not QEMU, and whose exits are known: one vCPU writes to an I/O port, and another
+ * halts, each a given number of times. It prints their thread ids, in that order.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <linux/kvm.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define MAX_SECONDS 60
+#define PAGE 4096
+/* An x86 CPU starts in real mode, 16 bytes below 4 GiB. */
+#define RESET_PAGE 0xfffff000
+#define RESET_IP 0xfff0
+
+/* At +0: out 0x80, al; jmp back. At +4: hlt; jmp back. */
+static const unsigned char code[] = { 0xe6, 0x80, 0xeb, 0xfc, 0xf4, 0xeb, 0xfd };
+
+struct vcpu {
+	int start;
+	unsigned int reason;
+	long exits;
+	int fd;
+	pid_t tid;
+	pthread_t thread;
+};
+
+static int must(int result, const char *what)
+{
+	if (result < 0)
+		err(1, "%s", what);
+	return result;
+}
+
+static void *map_page(int fd)
+{
+	void *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE,
+			  MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+
+	if (page == MAP_FAILED)
+		err(1, "mmap");
+	return page;
+}
+
+static void *run_vcpu(void *arg)
+{
+	struct vcpu *vcpu = arg;
+	const struct kvm_run *run = map_page(vcpu->fd);
+	struct kvm_regs regs = { .rip = RESET_IP + vcpu->start, .rflags = 2 };
+
+	vcpu->tid = gettid();
+	must(ioctl(vcpu->fd, KVM_SET_REGS, &regs), "KVM_SET_REGS");
+	for (long i = 0; i < vcpu->exits; i++) {
+		must(ioctl(vcpu->fd, KVM_RUN, 0), "KVM_RUN");
+		if (run->exit_reason != vcpu->reason)
+			errx(1, "unexpected exit %u", run->exit_reason);
+	}
+	return NULL;
+}
+
+static int create_vm(void)
+{
+	int kvm = must(open("/dev/kvm", O_RDWR), "/dev/kvm");
+	int vm = must(ioctl(kvm, KVM_CREATE_VM, 0), "KVM_CREATE_VM");
+	char *memory = map_page(-1);
+	struct kvm_userspace_memory_region region = {
+		.guest_phys_addr = RESET_PAGE,
+		.memory_size = PAGE,
+		.userspace_addr = (unsigned long)memory,
+	};
+
+	memcpy(memory + RESET_IP % PAGE, code, sizeof(code));
+	must(ioctl(vm, KVM_SET_USER_MEMORY_REGION, &region), "KVM_SET_USER_MEMORY_REGION");
+	return vm;
+}
+
+int main(int argc, char **argv)
+{
+	struct vcpu vcpus[] = { { .start = 0, .reason = KVM_EXIT_IO },
+				{ .start = 4, .reason = KVM_EXIT_HLT } };
+	int vm;
+
+	if (argc != 3)
+		errx(2, "usage: tinyvm PORT_WRITES HALTS");
+	alarm(MAX_SECONDS);
+	vm = create_vm();
+	for (int i = 0; i < 2; i++) {
+		vcpus[i].exits = strtol(argv[i + 1], NULL, 10);
+		vcpus[i].fd = must(ioctl(vm, KVM_CREATE_VCPU, i), "KVM_CREATE_VCPU");
+		if (pthread_create(&vcpus[i].thread, NULL, run_vcpu, &vcpus[i]))
+			errx(1, "cannot start a thread");
+	}
+	for (int i = 0; i < 2; i++)
+		pthread_join(vcpus[i].thread, NULL);
+	printf("%d %d\n", vcpus[0].tid, vcpus[1].tid);
+	return 0;
+}
