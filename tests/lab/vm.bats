@@ -4,8 +4,7 @@
 load lab
 
 setup_file() {
-	guest_launch web1
-	guest_launch db1 --no-thread-names
+	need_guests web1 db1
 	guest_busy web1
 	guest_busy db1
 	# The guests would otherwise take most of the time that bats and nettrace's start-up need.
@@ -13,8 +12,8 @@ setup_file() {
 }
 
 teardown_file() {
-	guest_stop web1
-	guest_stop db1
+	guest_idle web1
+	guest_idle db1
 }
 
 # threads_of GUEST: lines of "ROLE TID". QEMU itself says which are its vCPU and its I/O thread.
