@@ -238,7 +238,12 @@ static __always_inline void start_walk(struct walk *walk)
 	*next++ = r.r8, *next++ = r.r9, *next++ = r.r10, *next++ = r.r11;
 	*next++ = r.r12, *next++ = r.r13, *next++ = r.r14, *next++ = r.r15;
 	*next = outside_uprobe_slot(r.ip);
-	walk->has_all = walk->is_exact = true;
+	walk->has_all = true;
+	/*
+	 * A system call leaves its number here, and its return address in rcx too. That address is
+	 * past the function if the call does not return, as in rt_sigreturn.
+	 */
+	walk->is_exact = (long)r.orig_ax < 0 || r.cx != r.ip;
 }
 #else
 static __always_inline void start_walk(struct walk *walk)
