@@ -3,24 +3,36 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define MAX_NAME 4096
 #define MAX_HEADERS 4096
 
+/* The kernel's own files pass for regular, but reading one can empty a log or touch a device. */
+static bool is_stored(int handle)
+{
+	struct statfs system;
+	struct stat status;
+
+	return !fstat(handle, &status) && S_ISREG(status.st_mode) && status.st_size &&
+	       !fstatfs(handle, &system) && system.f_type != PROC_SUPER_MAGIC &&
+	       system.f_type != SYSFS_MAGIC;
+}
+
 int elf_open_regular(const char *path)
 {
 	int handle = open(path, O_PATH | O_CLOEXEC), fd = -EINVAL;
-	struct stat status;
 	char link[64];
 
 	if (handle < 0)
 		return -errno;
-	if (!fstat(handle, &status) && S_ISREG(status.st_mode)) {
+	if (is_stored(handle)) {
 		snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 		/* Without O_NONBLOCK, the holder of a lease could make this wait. */
 		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

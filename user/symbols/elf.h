@@ -18,7 +18,7 @@ struct elf_file {
 	size_t image_size;
 };
 
-/* Opens @path if it is a regular file, and never a device or a pipe. Gives a descriptor. */
+/* Gives a descriptor if @path is a regular file, and never a device, a pipe or the kernel's. */
 int elf_open_regular(const char *path);
 
 /* These take over @fd or @image, and give whether it is a 64-bit little-endian ELF file. */
