@@ -27,14 +27,20 @@ BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 USER_SOURCES := $(wildcard user/*/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 TOOL_SOURCES := $(wildcard tests/tools/*.c)
+PROGRAM_SOURCES := $(wildcard tests/programs/*.c)
 
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
+# The folders that read untrusted files, and those below them.
+SANITIZED_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o, \
+	$(wildcard $(patsubst %,user/%/*.c,formats symbols profile util)))
+PROGRAMS := $(addprefix $(BUILD)/programs/,stacks stacks-fixed plugin.so plugin-mini.so \
+	$(if $(filter x86,$(ARCH)),diskload.img))
 SKELETON := $(BUILD)/skel/nettrace.skel.h
 
 all: $(BUILD)/nettrace
-unit: $(UNIT_SOURCES:tests/%.c=$(BUILD)/%)
-tools: $(TOOL_SOURCES:tests/%.c=$(BUILD)/%)
+unit: $(UNIT_SOURCES:tests/%.c=$(BUILD)/%) $(PROGRAMS)
+tools: $(TOOL_SOURCES:tests/%.c=$(BUILD)/%) $(PROGRAMS)
 
 $(BUILD)/bpf/%.o: bpf/%.c
 	@mkdir -p $(@D)
@@ -65,14 +71,56 @@ $(BUILD)/unit/%: tests/unit/%.c $(BUILD)/libnettrace.a
 	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -MMD -MP $< $(BUILD)/libnettrace.a \
 		$(LDLIBS) -lcmocka -o $@
 
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+$(BUILD)/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+
+$(BUILD)/sanitized/libnettrace.a: $(SANITIZED_OBJECTS)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(filter $(BUILD)/unit/fuzz_%,$(UNIT_SOURCES:tests/%.c=$(BUILD)/%)): $(BUILD)/unit/%: \
+		tests/unit/%.c $(BUILD)/sanitized/libnettrace.a
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(SANITIZE) $(LDFLAGS) -MMD -MP $< \
+		$(BUILD)/sanitized/libnettrace.a $(LDLIBS) -lcmocka -o $@
+
 # Static, so that the lab's guests can run them too.
 TOOL_FLAGS = -O2 -g -static -pthread -fno-omit-frame-pointer
 $(BUILD)/tools/%: tests/tools/%.c
 	@mkdir -p $(@D)
 	$(CC) $(C_FLAGS) -MMD -MP $< $(TOOL_FLAGS) -o $@
 
+# Built as distributions build, for the unwinder to walk.
+PROGRAM_FLAGS = $(C_FLAGS) -O2 -g -fomit-frame-pointer -Wl,--build-id
+$(BUILD)/programs/stacks: LINKAGE = -fPIE -pie
+$(BUILD)/programs/stacks-fixed: LINKAGE = -fno-PIE -no-pie
+$(BUILD)/programs/stacks $(BUILD)/programs/stacks-fixed: tests/programs/stacks.c \
+		tests/programs/program.h
+	@mkdir -p $(@D)
+	$(CC) $(PROGRAM_FLAGS) $(LINKAGE) -rdynamic -pthread $< -ldl -o $@
+
+$(BUILD)/programs/plugin.so: tests/programs/plugin.c tests/programs/program.h
+	@mkdir -p $(@D)
+	$(CC) $(PROGRAM_FLAGS) -fPIC -shared $< -o $@
+
+# Stripped as Fedora strips: with MiniDebugInfo, and a link to a debug file that is not installed.
+$(BUILD)/programs/plugin-mini.so: $(BUILD)/programs/plugin.so
+	objcopy --only-keep-debug $< $@.symbols
+	objcopy --strip-debug $@.symbols
+	xz --force $@.symbols
+	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz \
+		--add-gnu-debuglink=$@.symbols.xz $< $@
+	$(RM) $@.symbols.xz
+
+$(BUILD)/programs/diskload.img: tests/programs/diskload.s
+	@mkdir -p $(@D)
+	$(AS) $< -o $@.o
+	objcopy -O binary -j .text $@.o $@
+
 # One target a file, so that `make -j tidy` runs them side by side.
-TIDY_USER := $(addprefix tidy/,$(USER_SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES))
+TIDY_USER := $(addprefix tidy/,$(USER_SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES) $(PROGRAM_SOURCES))
 TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES))
 tidy: $(TIDY_USER) $(TIDY_BPF)
 $(TIDY_USER): tidy/%: $(SKELETON)
@@ -83,7 +131,7 @@ $(TIDY_BPF): tidy/%:
 clean:
 	$(RM) -r $(BUILD)
 
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/user/*/*.d)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/user/*/*.d $(BUILD)/sanitized/user/*/*.d)
 
 .PHONY: all unit tools tidy clean $(TIDY_USER) $(TIDY_BPF)
 .DELETE_ON_ERROR:

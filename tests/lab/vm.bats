@@ -85,6 +85,15 @@ assert_roles_match_cpu_times() {
 	assert_samples 10 '^db1;\[vhost\];.*;tun_sendmsg'
 }
 
+@test "a vCPU's stack runs unbroken from its thread's start, through the ioctl, into KVM" {
+	local run=';kvm_arch_vcpu_ioctl_run' some='([^;]+;)*'
+	start_trace --pid web1
+	guest_run web1 'guestload port 3s /dev/port'
+	stop_trace
+	assert_share 99 "];_*clone3?;start_thread;${some}kvm_cpu_exec;kvm_vcpu_ioctl;ioctl;\
+entry_SYSCALL_64[^;]*;${some}kvm_vcpu_ioctl$run" "^web1;\\[vcpu];.*$run"
+}
+
 @test "--pid qemu traces every QEMU, and lists them" {
 	trace --virtio --pid qemu -d 2
 	assert "$(roots)" = 'db1 web1'

@@ -8,6 +8,8 @@ BUILD=$(cd "$REPO" && realpath -m "${BUILD:-build}")
 NETTRACE=$(realpath -m "${NETTRACE:-$BUILD/nettrace}")
 PATH=$BUILD/tools:$PATH:/usr/sbin:/sbin
 export NETTRACE LC_ALL=C
+# Distributions set this to a public server, and the tests must reach none.
+unset DEBUGINFOD_URLS
 
 # shellcheck source=tests/lib/assert.bash
 source "$REPO/tests/lib/assert.bash"

@@ -5,6 +5,7 @@
 #include <bpf/libbpf.h>
 #include <endian.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,6 +13,9 @@
 bool tables_supported(void)
 {
 #ifdef __x86_64__
+	/* For tests, which have no kernel that is too old. */
+	if (secure_getenv("NETTRACE_NO_UNWINDER"))
+		return false;
 	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_task_pt_regs, NULL) == 1;
 #else
 	return false;

@@ -63,7 +63,7 @@ static void log_hint(const struct census *census)
 	vec_for_each(total, &census->by_file.values) {
 		const char *file = map_key(&census->by_file, total);
 
-		if (*total < census->unnamed / 100 * NOTABLE_PERCENT)
+		if (100.0 * *total < (double)census->unnamed * NOTABLE_PERCENT)
 			continue;
 		text_append(files, sizeof(files), "%s%s", *files ? ", " : "", file);
 		for (size_t i = 0; i < ARRAY_SIZE(debug_packages); i++) {
@@ -99,7 +99,7 @@ int summary_log_stacks(const struct profile *profile, enum measure measure)
 						  series_value(series, i));
 		}
 	}
-	if (!err && census.unnamed > census.frames / 100 * MANY_PERCENT)
+	if (!err && 100.0 * census.unnamed > (double)census.frames * MANY_PERCENT)
 		log_hint(&census);
 	map_free(&census.by_file);
 	return err;

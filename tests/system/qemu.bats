@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# The distribution's own QEMU, stripped and without frame pointers, under disk load.
+
+load ../lib/common
+load ../lib/stacks
+
+BASE='(_*clone3?;start_thread|__start_context)'
+
+setup() {
+	needs_unwinder
+	start_qemu disk1
+	QEMU=$!
+	IOTHREAD=$(ps -Lo tid=,comm= -p "$QEMU" | awk '$2 == "IO" { print $1; exit }')
+}
+
+# trace_iothread MS ARGUMENT...: until the I/O thread has run for that long.
+trace_iothread() {
+	start_trace --pid "$QEMU" "${@:2}"
+	WAIT_SECONDS=30 wait_until has_run_for $(($(cpu_ms "$IOTHREAD") + $1)) "$IOTHREAD"
+	stop_trace
+}
+
+# bundles: the rows in each of the arrays that hold the running nettrace's tables.
+bundles() {
+	local outer id
+	outer=$(awk '/^map_id:/ { print $2 }' "/proc/$TRACE_PID/fdinfo/"* | sort -u)
+	outer=$(bpftool -j map show | jq --argjson own "[$(paste -s -d , <<<"$outer")]" \
+		'.[] | select(.name == "nt_bundles" and (.id | IN($own[]))) | .id')
+	for id in $(bpftool -j map dump id "$outer" | jq -r '.[].value | select(type == "array") |
+		"0x" + (reverse | map(ltrimstr("0x")) | join(""))'); do
+		bpftool -j map show id $((id)) | jq .max_entries
+	done
+}
+
+@test "the I/O thread's stacks are whole, and show virtqueue_pop with its callers" {
+	trace_iothread 600 -F "$HZ" --by tid
+	assert_share 99 "\\[tid:$IOTHREAD];$BASE;" "\\[tid:$IOTHREAD];"
+	assert_share 100 '^disk1;\[iothread];' "\\[tid:$IOTHREAD];"
+	assert_samples 10 '];__start_context;'
+	assert_samples 20 ";start_thread;${SOME}aio_poll;${SOME}virtio_blk_handle_vq;virtqueue_pop"
+	assert_grep 'have no name.*qemu-system-x86-dbgsym' "$ERR"
+}
+
+@test "the ring pop's uprobe has whole stacks too" {
+	trace_iothread 300 -m calls
+	assert_share 100 "^disk1;\\[iothread];$BASE;${SOME}aio_poll;${SOME}virtio_blk_handle_vq;\
+virtqueue_pop;\\[at:vring_pop]\$" 'at:vring_pop'
+}
+
+@test "samples in a uprobe's trap and in its stepped instruction are whole" {
+	trace_iothread 600 -F "$HZ" -m cpu,requests
+	assert_samples 20 '^disk1;\[iothread];.*;virtqueue_fill;\[nettrace]$'
+	assert_share 99 "];$BASE;" '^disk1;\[iothread];'
+}
+
+@test "a second VM of the same binary adds no table" {
+	local one
+	start_trace --pid "$QEMU"
+	one=$(bundles)
+	stop_trace
+	assert "$one" -gt 100000
+
+	start_qemu disk2
+	start_trace -F "$HZ" --pid "$QEMU" --pid "$!"
+	assert "$(bundles)" = "$one"
+	wait_until has_run_for $(($(cpu_ms "$IOTHREAD") + 400)) "$IOTHREAD"
+	stop_trace
+	assert_share 99 "];$BASE;" '^disk2;\[iothread];'
+}
+
+@test "stacks are as whole without libc's debug package" {
+	mkdir "$TMP/empty"
+	stop "$QEMU"
+	# shellcheck disable=SC2016 # the inner shell expands these
+	local bare=(unshare --mount sh -c 'mount --bind "$0" /usr/lib/debug && exec "$@"' "$TMP/empty")
+	start_qemu bare "${bare[@]}"
+	capture "${bare[@]}" "$NETTRACE" --pid "$!" -F "$HZ" -d 1.5
+	assert "$status" -eq 0
+	refute_grep 'start_thread' "$OUT"
+	assert_share 99 '^bare;\[iothread];\[libc\.so\.6\+0x[0-9a-f]+];' '^bare;\[iothread];'
+}
