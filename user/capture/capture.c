@@ -111,6 +111,9 @@ static void configure(struct capture *capture)
 	bpf_program__set_autoload(skeleton->progs.nt_packet, options->receive);
 	bpf_program__set_autoload(skeleton->progs.nt_tap_packet, options->taps);
 	bpf_map__set_max_entries(skeleton->maps.nt_stacks, capture->entries);
+	/* 5.10 charges a trie's whole capacity to the limit on locked memory. */
+	if (!skeleton->rodata->config.unwind)
+		bpf_map__set_max_entries(skeleton->maps.nt_code, 1);
 	if (!options->vms) {
 		bpf_map__set_max_entries(skeleton->maps.nt_vms, 1);
 		bpf_map__set_max_entries(skeleton->maps.nt_vcpus, 1);
