@@ -225,6 +225,19 @@ TEST(a_damaged_debuglink_does_no_harm)
 	fuzz_section("plugin-mini.so", ".gnu_debuglink");
 }
 
+TEST(a_dwarf_name_with_no_end_is_not_read_past_its_section)
+{
+	struct fuzz *fuzz = fuzz_open("plugin.so");
+	const Elf64_Shdr *strings = section_named(&fuzz->sound, ".debug_str");
+
+	copy(&fuzz->damaged, &fuzz->sound);
+	memset(fuzz->damaged.bytes + strings->sh_offset, 'x', strings->sh_size);
+	/* Enough lookups to land in the inlined function. */
+	for (fuzz->rounds = 0; fuzz->rounds < 50; fuzz->rounds++)
+		examine(fuzz);
+	assert_went_deep(fuzz);
+}
+
 /* xz's checksum would stop all damage to the packed bytes, so the file is damaged before packing.
  */
 TEST(damaged_minidebuginfo_does_no_harm)
@@ -265,4 +278,5 @@ TEST(damaged_minidebuginfo_does_no_harm)
 
 RUN(CASE(a_damaged_file_with_dwarf_does_no_harm), CASE(a_damaged_stripped_file_does_no_harm),
     CASE(damaged_call_frame_instructions_do_no_harm), CASE(a_damaged_debuglink_does_no_harm),
+    CASE(a_dwarf_name_with_no_end_is_not_read_past_its_section),
     CASE(damaged_minidebuginfo_does_no_harm))

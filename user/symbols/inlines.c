@@ -27,9 +27,11 @@ struct inlines {
 	Dwarf *shared; /* what dwz moved out to a file of its own */
 	struct elf_file shared_file;
 	vec(struct range) ranges; /* clang writes no .debug_aranges */
+	vec(Elf_Data) texts;	  /* the sections that names may lie in */
 };
 
 struct search {
+	const struct inlines *inlines;
 	uint64_t address;
 	const char **names;
 	size_t count;
@@ -108,6 +110,21 @@ static int index_units(struct inlines *inlines)
 	return 0;
 }
 
+/* libdw has unpacked them by now. */
+static int index_texts(struct inlines *inlines, const struct elf_file *file)
+{
+	static const char *const names[] = { ".debug_str", ".debug_line_str", ".debug_info" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const Elf_Data *data = elf_getdata(elf_find_section(file, names[i], &header), NULL);
+
+		if (data && data->d_buf && vec_add(&inlines->texts, *data))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int inlines_open(const struct elf_file *file, struct inlines **out)
 {
 	struct inlines *inlines;
@@ -124,6 +141,10 @@ int inlines_open(const struct elf_file *file, struct inlines **out)
 	if (inlines->dwarf && open_shared(inlines))
 		err = index_units(inlines);
 	if (!err && inlines->ranges.count)
+		err = index_texts(inlines, file);
+	if (!err && inlines->shared)
+		err = index_texts(inlines, &inlines->shared_file);
+	if (!err && inlines->ranges.count)
 		*out = inlines;
 	else
 		inlines_free(inlines);
@@ -138,17 +159,31 @@ void inlines_free(struct inlines *inlines)
 	dwarf_end(inlines->shared);
 	elf_file_close(&inlines->shared_file);
 	vec_free(&inlines->ranges);
+	vec_free(&inlines->texts);
 	free(inlines);
 }
 
+/* libdw does not check that a string ends before its section does. */
+static const char *checked(const struct inlines *inlines, const char *name)
+{
+	vec_for_each(text, &inlines->texts) {
+		uintptr_t offset = (uintptr_t)name - (uintptr_t)text->d_buf;
+
+		if (offset < text->d_size)
+			return elf_string(text, offset);
+	}
+	return NULL;
+}
+
 /* A mangled name has the class or the module in it. C's may be an internal alias, __GI_read. */
-static const char *name_of(Dwarf_Die *die)
+static const char *name_of(const struct inlines *inlines, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 	const char *name =
 		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
 
-	return name && text_in_list(name, "_Z* _R*") ? name : dwarf_diename(die);
+	name = checked(inlines, name);
+	return name && text_in_list(name, "_Z* _R*") ? name : checked(inlines, dwarf_diename(die));
 }
 
 /* Gives whether a child of @parent holds the address. */
@@ -165,7 +200,9 @@ static bool descend(struct search *search, Dwarf_Die *parent, int depth)
 			       tag == DW_TAG_lexical_block;
 
 		if (is_code && dwarf_haspc(&die, search->address) > 0) {
-			const char *name = tag == DW_TAG_inlined_subroutine ? name_of(&die) : NULL;
+			const char *name = tag == DW_TAG_inlined_subroutine
+						   ? name_of(search->inlines, &die)
+						   : NULL;
 
 			if (name && search->count < MAX_INLINED)
 				search->names[search->count++] = name;
@@ -181,7 +218,7 @@ static bool descend(struct search *search, Dwarf_Die *parent, int depth)
 size_t inlines_at(const struct inlines *inlines, uint64_t address, const char *names[MAX_INLINED])
 {
 	const struct range *range = inlines ? vec_floor(&inlines->ranges, address) : NULL;
-	struct search search = { address, names, 0, 0 };
+	struct search search = { inlines, address, names, 0, 0 };
 	Dwarf_Die unit;
 
 	if (range && address < range->end && dwarf_offdie(inlines->dwarf, range->unit, &unit))
