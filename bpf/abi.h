@@ -19,8 +19,9 @@
 
 /* Fixed before loading, so that the verifier removes the paths that are off. */
 struct nt_config {
-	__u32 pid_namespace; /* its inode, or 0 in the initial one */
-	__u32 max_frames;    /* NT_MAX_FRAMES, or kernel.perf_event_max_stack if that is lower */
+	__u64 slower_than_ns; /* 0 keeps every sample */
+	__u32 pid_namespace;  /* its inode, or 0 in the initial one */
+	__u32 max_frames;     /* NT_MAX_FRAMES, or kernel.perf_event_max_stack if that is lower */
 	bool receive;
 	bool taps;
 	bool vms;
@@ -28,6 +29,8 @@ struct nt_config {
 	bool unwind;
 	bool drivers;
 	bool calls;
+	bool polls;
+	bool irq_time;
 	bool weigh_period;
 };
 
@@ -147,18 +150,39 @@ enum nt_owner {
 
 enum nt_key_flags {
 	NT_KEY_KTHREAD = 1 << 0,
-	NT_KEY_VCPU = 1 << 1,	/* PF_VCPU: in a guest, or in the interrupts right after it */
-	NT_KEY_USER = 1 << 2,	/* in user code, so there is no kernel stack to miss */
-	NT_KEY_UNSURE = 1 << 3, /* the interface's only if poll_function is in the stack */
-	NT_KEY_WORKER = 1 << 4, /* a thread that will run no user code */
+	NT_KEY_VCPU = 1 << 1,	 /* PF_VCPU: in a guest, or in the interrupts right after it */
+	NT_KEY_USER = 1 << 2,	 /* in user code, so there is no kernel stack to miss */
+	NT_KEY_UNSURE = 1 << 3,	 /* the interface's only if @function is in the stack */
+	NT_KEY_WORKER = 1 << 4,	 /* a thread that will run no user code */
+	NT_KEY_SLOW = 1 << 5,	 /* in a poll or an exit that took at least slower_than_ns */
+	NT_KEY_HARDIRQ = 1 << 6, /* in the handler of the interrupt that @detail numbers */
+	NT_KEY_FULL = 1 << 7,	 /* a poll that used its whole budget */
 };
 
 enum nt_measure {
 	NT_MEASURE_CPU,
 	NT_MEASURE_CALLS,
 	NT_MEASURE_REQUESTS,
+	NT_MEASURE_DROPS,     /* @detail is the reason */
+	NT_MEASURE_WAIT,      /* in ns; @detail is an enum nt_waiter, and @name the task that ran */
+	NT_MEASURE_IRQ,	      /* in ns; @detail is its number, and @name its handler's */
+	NT_MEASURE_POLLS,     /* @detail is the work done */
+	NT_MEASURE_DURATIONS, /* of a poll, or of @exit; @detail is a bucket */
 	NT_MEASURES,
 };
+
+enum nt_waiter {
+	NT_WAITER_NONE,
+	NT_WAITER_SOFTIRQ,
+	NT_WAITER_KSOFTIRQD,
+	NT_WAITER_NAPI_THREAD,
+	NT_WAITER_VM_THREAD,
+};
+
+/* A bucket of durations is a shift and a five-bit mantissa, so it is at most a sixteenth wide. */
+#define NT_BUCKET_BITS 5
+#define NT_BUCKET_START(bucket)                                                                    \
+	((__u64)((bucket) & ((1 << NT_BUCKET_BITS) - 1)) << ((bucket) >> NT_BUCKET_BITS))
 
 /* What a counting hook stands for. */
 enum nt_site {
@@ -202,8 +226,9 @@ struct nt_exit_count {
 struct nt_vcpu {
 	__u32 vm;
 	__u32 tid;
-	__s32 index; /* -1 if the kernel does not tell */
-	__u32 exit;  /* the one being handled */
+	__s32 index;	 /* -1 if the kernel does not tell */
+	__u32 exit;	 /* the one being handled */
+	__u64 exited_at; /* only with slower_than_ns; a halt moves it on */
 	char process[NT_NAME_SIZE];
 	struct nt_exit_count counts[NT_EXIT_SLOTS];
 };
@@ -218,9 +243,10 @@ struct nt_iface {
 struct nt_key {
 	__u64 kernel_stack; /* a key of the stacks map, or 0 */
 	__u64 user_stack;
-	__u64 poll_function;
+	__u64 function; /* a NAPI's poll function, or an interrupt's handler */
 	struct nt_iface iface;
 	char comm[NT_NAME_SIZE];
+	char name[NT_NAME_SIZE];
 	__u32 pid;
 	__u32 tid;
 	__u32 vm; /* the traced process that the thread works for, or 0 */
@@ -234,7 +260,7 @@ struct nt_key {
 	__u8 site;
 	__u16 flags;
 	__u32 exit;
-	__u32 unused;
+	__u32 detail;
 };
 
 /* Counted for each measure. */
@@ -246,6 +272,7 @@ enum nt_stat {
 	NT_STAT_UNTOLD, /* too little stack to tell whether it was receive work */
 	NT_STAT_NESTED,
 	NT_STAT_EXIT_LOST,
+	NT_STAT_NO_START, /* of the poll or the exit that it was in */
 	NT_STATS,
 };
 

@@ -11,24 +11,6 @@
 
 const volatile __u32 site = NT_SITE_NONE;
 
-int scratch_claim(void);
-
-/* A free slot, or SAMPLER_SLOT if there is none. */
-__noinline int scratch_claim(void)
-{
-	for (__u32 slot = SAMPLER_SLOT + 1; slot < SCRATCH_SLOTS; slot++) {
-		struct scratch *scratch = array_at(&nt_scratch, slot);
-
-		if (!scratch)
-			break;
-		__sync_fetch_and_add(&scratch->users, 1);
-		if (READ_ONCE(scratch->users) == 1)
-			return slot;
-		__sync_fetch_and_add(&scratch->users, -1);
-	}
-	return SAMPLER_SLOT;
-}
-
 struct call {
 	__u32 site;
 	__u32 value;
@@ -71,7 +53,7 @@ static __always_inline void count_call(void *ctx, const struct call *call)
 	if (measure == NT_MEASURE_CALLS)
 		store_user_stack(ctx, slot, scratch);
 	count_scratch(slot);
-	__sync_fetch_and_add(&scratch->users, -1);
+	scratch_release(slot);
 }
 
 /* The tracepoint alone sees every kind of poll, and can tell a backlog poll's device. */

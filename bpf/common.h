@@ -91,6 +91,10 @@ static __always_inline __u32 current_thread(void)
 /* count.bpf.c */
 int stat_add(__u32 measure, __u32 stat);
 int stack_store(__u32 slot);
+__hidden void count_key(const struct nt_key *key, __u64 value);
+int scratch_claim(void);
+int scratch_release(__u32 slot);
+int duration_bucket(__u64 ns);
 int count_scratch(__u32 slot);
 int count_parked(__u32 kind);
 int park_scratch(__u32 slot, __u32 kind, __u32 tick);
@@ -98,6 +102,8 @@ int park_scratch(__u32 slot, __u32 kind, __u32 tick);
 /* thread.bpf.c */
 int thread_process(void);
 int thread_tid(void);
+int task_vm(__u64 task);
+__hidden void task_describe(struct nt_key *key, __u64 task);
 int thread_follow(__u32 pid);
 int thread_note_code(__u32 vm, __u32 code_pages);
 int thread_vm(void);
@@ -105,6 +111,13 @@ int thread_describe(__u32 slot, __u32 vm);
 
 /* kvm.bpf.c */
 int kvm_current_exit(void);
+
+/* kvm_time.bpf.c */
+int kvm_park_sample(__u32 slot);
+
+/* irq.bpf.c */
+int irq_describe(__u32 slot);
+int irq_is_running(void);
 
 /* calls.bpf.c */
 __hidden void calls_count_poll(void *ctx, __u64 dev, int queue);
@@ -115,6 +128,7 @@ int place_find(__u32 slot);
 /* poll.bpf.c */
 int poll_sample(__u32 slot);
 int poll_release(bool between_polls);
+__hidden __u64 napi_of_task(__u64 task);
 
 /* tap.bpf.c */
 int tap_sample(__u32 slot);

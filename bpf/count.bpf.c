@@ -46,6 +46,40 @@ __noinline int stat_add(__u32 measure, __u32 stat)
 	return 0;
 }
 
+/* A free slot, or SAMPLER_SLOT if there is none. */
+__noinline int scratch_claim(void)
+{
+	for (__u32 slot = SAMPLER_SLOT + 1; slot < SCRATCH_SLOTS; slot++) {
+		struct scratch *scratch = array_at(&nt_scratch, slot);
+
+		if (!scratch)
+			break;
+		__sync_fetch_and_add(&scratch->users, 1);
+		if (READ_ONCE(scratch->users) == 1)
+			return slot;
+		__sync_fetch_and_add(&scratch->users, -1);
+	}
+	return SAMPLER_SLOT;
+}
+
+__noinline int scratch_release(__u32 slot)
+{
+	struct scratch *scratch = array_at(&nt_scratch, slot);
+
+	if (scratch)
+		__sync_fetch_and_add(&scratch->users, -1);
+	return 0;
+}
+
+__noinline int duration_bucket(__u64 ns)
+{
+	__u32 shift = 0;
+
+	for (; ns >> NT_BUCKET_BITS && shift < 64; shift++)
+		ns >>= 1;
+	return shift << NT_BUCKET_BITS | ns;
+}
+
 static __always_inline __u64 mix(__u64 hash, __u64 word)
 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
@@ -83,12 +117,14 @@ __noinline int stack_store(__u32 slot)
 	return 0;
 }
 
-static __always_inline void count(const struct nt_key *key, __u64 value)
+__hidden __noinline void count_key(const struct nt_key *key, __u64 value)
 {
 	void *counts = array_at(&nt_counts, 0);
 	__u64 *total;
 
 	if (!counts) /* the capture has not started, or has ended */
+		return;
+	if (config.slower_than_ns && key->measure == NT_MEASURE_CPU && !(key->flags & NT_KEY_SLOW))
 		return;
 	total = bpf_map_lookup_elem(counts, key);
 	if (total)
@@ -103,7 +139,7 @@ __noinline int count_scratch(__u32 slot)
 	struct scratch *scratch = array_at(&nt_scratch, slot);
 
 	if (scratch)
-		count(&scratch->key, scratch->value);
+		count_key(&scratch->key, scratch->value);
 	return 0;
 }
 
@@ -116,7 +152,7 @@ __noinline int count_parked(__u32 kind)
 	if (!park)
 		return 0;
 	parked = park_at(park, park->tail);
-	count(&parked->key, parked->value);
+	count_key(&parked->key, parked->value);
 	park->tail++;
 	return 0;
 }
@@ -132,6 +168,7 @@ __noinline int park_scratch(__u32 slot, __u32 kind, __u32 tick)
 	scratch->key.owner = NT_OWNER_UNKNOWN;
 	if (park->head - park->tail >= NT_PARK_SIZE) {
 		stat_add(scratch->key.measure, NT_STAT_PARK_FULL);
+		scratch->key.flags |= kind == NT_PARK_POLL ? NT_KEY_SLOW : 0;
 		return count_scratch(slot);
 	}
 	parked = park_at(park, park->head);

@@ -4,16 +4,9 @@
  * exit labels it and no entry hook is needed. The thread can sleep and move meanwhile, so the
  * state is per thread.
  */
-#include "common.h"
+#include "kvm.h"
 
 struct nt_exit_layout exit_layout;
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, NT_MAX_VCPUS);
-	__type(key, __u32);
-	__type(value, struct nt_vcpu);
-} nt_vcpus SEC(".maps");
 
 /* Too large for a BPF stack. */
 static const struct nt_vcpu no_vcpu = { .index = -1 };
@@ -91,6 +84,8 @@ int nt_exit(void *record)
 		vcpu = add_vcpu(record, thread);
 	if (vcpu)
 		vcpu->exit = exit;
+	if (vcpu && config.slower_than_ns)
+		vcpu->exited_at = bpf_ktime_get_ns();
 	if (!vcpu || !count_exit(vcpu, exit))
 		stat_add(NT_MEASURE_CPU, NT_STAT_EXIT_LOST);
 	return 1;

@@ -4,50 +4,11 @@
  * before it, so the sampler parks its samples, the hooks name their owner, and the sampler's next
  * tick counts them. Softirqs run on top of any task, so all state is per CPU.
  */
-#include "device.h"
-
-/* No call chain between two nested receives is anywhere near this long. */
-#define MAX_NESTING_BYTES 8192
-
-struct packet {
-	__u64 dev;
-	__u64 frame; /* where on the kernel stack its hook ran, or 0 if this poll has had none */
-	int mapping;
-};
-
-struct finished_poll {
-	__u64 napi;
-	__u64 dev;
-	__u32 thread;
-	int mapping;
-	struct packet packet; /* its last one */
-};
-
-struct poll_state {
-	struct packet packet;
-	struct finished_poll last;
-	__u64 scalar; /* a pointer stored here reads back as a number */
-	/* Indexes of the park, which the hooks need not look up unless there is work. */
-	__u32 head;
-	__u32 named; /* samples before this have the device of their packet */
-	__u32 done;  /* samples before this are ready to count */
-};
-
-PER_CPU_ARRAY(struct poll_state, 1) nt_polls SEC(".maps");
+#include "poll.h"
 
 int poll_name_one(__u32 index, __u64 dev, int queue);
 int poll_name(__u32 from, __u32 to, __u64 dev, int queue);
 int poll_finish(__u32 head);
-
-static __always_inline int packet_queue(const struct packet *packet)
-{
-	return device_queue(packet->dev, 0, packet->mapping);
-}
-
-static __always_inline int poll_queue(const struct finished_poll *poll)
-{
-	return device_queue(poll->dev, poll->napi, poll->mapping);
-}
 
 __noinline int poll_name_one(__u32 index, __u64 dev, int queue)
 {
@@ -86,8 +47,9 @@ __noinline int poll_finish(__u32 head)
 	function = (__u64)BPF_CORE_READ(napi, poll);
 	for (__u32 i = 0; i < NT_PARK_SIZE && i < head - state->done; i++) {
 		key = &park_at(park, state->done + i)->key;
+		key->flags |= state->last.flags;
 		if (key->flags & NT_KEY_UNSURE)
-			key->poll_function = function;
+			key->function = function;
 	}
 	state->named = head;
 	barrier();
@@ -129,7 +91,7 @@ int BPF_PROG(nt_packet, struct sk_buff *skb)
 }
 
 SEC("tp_btf/napi_poll")
-int BPF_PROG(nt_poll, struct napi_struct *napi, int work)
+int BPF_PROG(nt_poll, struct napi_struct *napi, int work, int budget)
 {
 	struct poll_state *state = array_at(&nt_polls, 0);
 	struct finished_poll *last;
@@ -154,22 +116,31 @@ int BPF_PROG(nt_poll, struct napi_struct *napi, int work)
 	last->packet = *packet;
 	packet->frame = 0;
 
+	if (config.slower_than_ns)
+		poll_time();
 	head = READ_ONCE(state->head);
 	if (head != state->done)
 		poll_finish(head);
-	if (config.calls && device_is_real(READ_ONCE(last->dev)))
-		calls_count_poll(ctx, last->dev, poll_queue(last));
-	else if (config.calls)
-		calls_count_poll(ctx, READ_ONCE(packet->dev), packet_queue(packet));
+	if (config.calls) {
+		int queue;
+		__u64 dev = last_device(last, &queue);
+
+		calls_count_poll(ctx, dev, queue);
+	}
+	if (config.polls)
+		poll_count(NT_MEASURE_POLLS, work, budget && work >= budget ? NT_KEY_FULL : 0);
 	if (config.taps && READ_ONCE(last->dev))
 		tap_polled(last->dev);
+	/* Last, so that the hook's own work is in no poll's time. */
+	if (config.slower_than_ns && state->started_at)
+		state->started_at = bpf_ktime_get_ns();
 	return 0;
 }
 
-/* The NAPI that the current thread was made to poll, or 0. Backlog threads have none. */
-static __always_inline __u64 napi_of_thread(void)
+/* The NAPI that a kernel thread was made to poll, or 0. Backlog threads have none. */
+__hidden __noinline __u64 napi_of_task(__u64 address)
 {
-	struct task_struct *task = current_task();
+	struct task_struct *task = (struct task_struct *)address;
 	struct napi_struct *napi;
 	struct kthread *kthread;
 
@@ -199,7 +170,7 @@ static __always_inline bool own_by_thread(struct scratch *scratch, const struct 
 	__u64 napi = 0, dev;
 
 	if (scratch->place.context == NT_MARK_THREADED)
-		napi = napi_of_thread();
+		napi = napi_of_task(bpf_get_current_task());
 	else if (scratch->place.context == NT_MARK_BUSY_POLL)
 		napi = napi_of_busy_loop(last);
 	if (!napi)
@@ -226,6 +197,7 @@ __noinline int poll_sample(__u32 slot)
 
 	/* After a poll that used its whole budget, GRO is flushed behind the tracepoint. */
 	if (place->flushing) {
+		scratch->key.flags |= state->last.flags;
 		device_own(&scratch->key, state->last.dev, poll_queue(&state->last));
 		return count_scratch(slot);
 	}

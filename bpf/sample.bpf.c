@@ -24,7 +24,7 @@ int nt_sample(struct bpf_perf_event_data *ctx)
 {
 	struct scratch *scratch = array_at(&nt_scratch, SAMPLER_SLOT);
 	__u64 ip = PT_REGS_IP(&ctx->regs);
-	bool in_kernel = (__s64)ip < 0;
+	bool in_kernel = (__s64)ip < 0, in_irq;
 	__u32 vm = thread_vm();
 	struct place *place;
 	struct nt_key *key;
@@ -41,7 +41,8 @@ int nt_sample(struct bpf_perf_event_data *ctx)
 		take_kernel_stack(ctx, SAMPLER_SLOT, &scratch->stack, ip);
 	if (config.receive || config.drivers)
 		find_place(place, in_kernel);
-	if (!vm && !place->context && !place->driver_depth)
+	in_irq = config.weigh_period && config.receive && irq_is_running();
+	if (!vm && !place->context && !place->driver_depth && !in_irq)
 		return 0;
 
 	stat_add(NT_MEASURE_CPU, NT_STAT_TAKEN);
@@ -55,7 +56,9 @@ int nt_sample(struct bpf_perf_event_data *ctx)
 		key->flags |= NT_KEY_USER;
 
 	/* A VM keeps the receive work that it called, unless the interface is traced too. */
-	if (!vm) {
+	if (in_irq) {
+		irq_describe(SAMPLER_SLOT);
+	} else if (!vm) {
 		scratch->stack.depth = place->context ? place->depth : place->driver_depth;
 		scratch->stack.flags = 0;
 	}
@@ -63,10 +66,14 @@ int nt_sample(struct bpf_perf_event_data *ctx)
 	key->kernel_stack = scratch->hash;
 	store_user_stack(ctx, SAMPLER_SLOT, scratch);
 
-	if (place->context == NT_MARK_TAP)
+	if (in_irq)
+		count_scratch(SAMPLER_SLOT);
+	else if (place->context == NT_MARK_TAP)
 		tap_sample(SAMPLER_SLOT);
 	else if (place->context)
 		poll_sample(SAMPLER_SLOT);
+	else if (config.slower_than_ns)
+		kvm_park_sample(SAMPLER_SLOT);
 	else
 		count_scratch(SAMPLER_SLOT);
 	return 0;

@@ -40,13 +40,13 @@ static __noinline __u32 local_pid(struct task_struct *task)
 }
 
 /* A vhost worker is named after the thread that set it up, which as a rule is the main one. */
-static __always_inline __u32 pid_in_worker_name(void)
+static __always_inline __u32 pid_in_worker_name(struct task_struct *task)
 {
 	const __u32 digits = sizeof("vhost-") - 1;
 	char comm[NT_NAME_SIZE];
 	__u32 pid = 0;
 
-	bpf_get_current_comm(comm, sizeof(comm));
+	BPF_CORE_READ_STR_INTO(&comm, task, comm);
 	if (config.pid_namespace || comm[0] != 'v' || comm[digits - 1] != '-')
 		return 0;
 	for (__u32 i = digits; i < sizeof(comm) && comm[i]; i++)
@@ -65,7 +65,7 @@ static __always_inline __u32 served_process(struct task_struct *task)
 	if (!mm)
 		return 0;
 	if (!bpf_core_field_exists(mm->owner)) /* it needs CONFIG_MEMCG */
-		return pid_in_worker_name();
+		return pid_in_worker_name(task);
 	return local_pid(BPF_CORE_READ(mm, owner, group_leader));
 }
 
@@ -98,15 +98,29 @@ __noinline int thread_note_code(__u32 vm, __u32 code_pages)
 	return 0;
 }
 
-/* The pid of the traced process that this thread works for, or 0. */
-__noinline int thread_vm(void)
+/* The pid of the traced process that a task works for, or 0. */
+__noinline int task_vm(__u64 task)
 {
 	__u32 pid;
 
 	if (!config.vms)
 		return 0;
-	pid = thread_process();
+	pid = served_process((struct task_struct *)task);
 	return pid && bpf_map_lookup_elem(&nt_vms, &pid) ? pid : 0;
+}
+
+__noinline int thread_vm(void)
+{
+	return task_vm(bpf_get_current_task());
+}
+
+__hidden __noinline void task_describe(struct nt_key *key, __u64 address)
+{
+	struct task_struct *task = (struct task_struct *)address;
+
+	BPF_CORE_READ_STR_INTO(&key->comm, task, comm);
+	key->pid = local_pid(BPF_CORE_READ(task, group_leader));
+	key->tid = local_pid(task);
 }
 
 /* The kernel's workers inside a process, vhost's and io_uring's, have no user stack pointer. */
@@ -134,9 +148,7 @@ __noinline int thread_describe(__u32 slot, __u32 vm)
 		return 0;
 	key = &scratch->key;
 	__builtin_memset(key, 0, sizeof(*key));
-	bpf_get_current_comm(key->comm, sizeof(key->comm));
-	key->pid = local_pid(BPF_CORE_READ(task, group_leader));
-	key->tid = thread_tid();
+	task_describe(key, (__u64)task);
 	key->vm = vm;
 	key->exit = vm ? kvm_current_exit() : 0;
 	key->cpu = bpf_get_smp_processor_id();

@@ -35,6 +35,7 @@ enum bpf_map_type {
 	BPF_MAP_TYPE_RINGBUF = 27,
 };
 
+#define BPF_ANY 0
 #define BPF_NOEXIST 1
 #define BPF_F_NO_PREALLOC (1U << 0)
 #define BPF_F_MMAPABLE (1U << 10)
@@ -79,7 +80,20 @@ enum bpf_func_id {
 	BPF_FUNC_task_pt_regs = 175,
 };
 
+enum skb_drop_reason {
+	SKB_DROP_REASON_CPU_BACKLOG = 1,
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct irqaction {
+	void *handler;
+	const char *name;
+};
+
+struct thread_info {
+	__u32 cpu;
+};
 
 struct ns_common {
 	unsigned int inum;
@@ -160,6 +174,10 @@ struct task_struct {
 	struct uprobe_task *utask;
 	unsigned int flags;
 	int pid;
+	struct thread_info thread_info;
+	unsigned int cpu;
+	unsigned int __state;
+	long state;
 	char comm[16];
 	struct mm_struct *mm;
 	struct task_struct *group_leader;

@@ -7,20 +7,17 @@
 #include <string.h>
 
 #include "capture/drain.h"
+#include "capture/programs.h"
 #include "capture/skeleton.h"
 #include "util/clock.h"
-#include "util/file.h"
 #include "util/log.h"
 #include "util/rights.h"
-
-/* The kernel gives the initial PID namespace this inode. */
-#define INITIAL_PID_NAMESPACE 0xEFFFFFFC
 
 #define MAX_INTERVAL_NS (250 * NS_PER_MS)
 #define MIN_ENTRIES 2048
 #define MAX_ENTRIES 65536
-/* Calls have no set rate, and their stacks hold whatever an interrupt found running. */
-#define ENTRIES_FOR_CALLS 16384
+/* Events have no set rate, and the stacks of calls hold whatever an interrupt found running. */
+#define ENTRIES_FOR_EVENTS 16384
 /* The maps hold this many intervals' samples, in case nettrace itself waits for a CPU. */
 #define HEADROOM 4
 
@@ -66,6 +63,12 @@ int capture_check(void)
 	return log_error(-EPERM, "%s", why.text);
 }
 
+static bool counts_events(const struct capture_options *options)
+{
+	return options->calls || options->requests || options->drops || options->wait ||
+	       options->irq || options->polls || options->slower_than_ns;
+}
+
 /* At worst every sample is a new stack, or two with a user stack. */
 static void choose_sizes(struct capture *capture)
 {
@@ -73,51 +76,14 @@ static void choose_sizes(struct capture *capture)
 			(capture->options.vms ? 2 : 1) * HEADROOM;
 	uint64_t entries = rate * MAX_INTERVAL_NS / NS_PER_S;
 
-	if (capture->options.calls)
-		entries += ENTRIES_FOR_CALLS;
+	if (counts_events(&capture->options))
+		entries += ENTRIES_FOR_EVENTS;
 	capture->entries = entries < MIN_ENTRIES   ? MIN_ENTRIES
 			   : entries > MAX_ENTRIES ? MAX_ENTRIES
 						   : entries;
 	capture->interval_ns = MAX_ENTRIES * NS_PER_S / rate;
 	if (capture->interval_ns > MAX_INTERVAL_NS)
 		capture->interval_ns = MAX_INTERVAL_NS;
-}
-
-static void configure(struct capture *capture)
-{
-	const struct capture_options *options = &capture->options;
-	struct nettrace_bpf *skeleton = capture->skeleton;
-	long max_frames = file_number("/proc/sys/kernel/perf_event_max_stack", NT_MAX_FRAMES);
-	uint32_t pid_namespace = file_inode("/proc/self/ns/pid");
-	struct bpf_program *program;
-
-	skeleton->rodata->config = (struct nt_config){
-		.pid_namespace = pid_namespace == INITIAL_PID_NAMESPACE ? 0 : pid_namespace,
-		.max_frames = max_frames < NT_MAX_FRAMES ? max_frames : NT_MAX_FRAMES,
-		.receive = options->receive,
-		.taps = options->taps,
-		.vms = options->vms,
-		.all_vms = options->all_vms,
-		.unwind = options->vms && tables_supported(),
-		.drivers = options->drivers,
-		.calls = options->calls,
-		.weigh_period = !event_is_clock(options->sampler->event),
-	};
-	bpf_object__for_each_program(program, skeleton->obj)
-		bpf_program__set_autoload(program, false);
-	bpf_program__set_autoload(skeleton->progs.nt_sample, options->sample);
-	bpf_program__set_autoload(skeleton->progs.nt_exit, options->vms);
-	bpf_program__set_autoload(skeleton->progs.nt_poll, options->receive);
-	bpf_program__set_autoload(skeleton->progs.nt_packet, options->receive);
-	bpf_program__set_autoload(skeleton->progs.nt_tap_packet, options->taps);
-	bpf_map__set_max_entries(skeleton->maps.nt_stacks, capture->entries);
-	/* 5.10 charges a trie's whole capacity to the limit on locked memory. */
-	if (!skeleton->rodata->config.unwind)
-		bpf_map__set_max_entries(skeleton->maps.nt_code, 1);
-	if (!options->vms) {
-		bpf_map__set_max_entries(skeleton->maps.nt_vms, 1);
-		bpf_map__set_max_entries(skeleton->maps.nt_vcpus, 1);
-	}
 }
 
 static int load(struct capture *capture)
@@ -127,7 +93,8 @@ static int load(struct capture *capture)
 	capture->skeleton = nettrace_bpf__open();
 	if (!capture->skeleton)
 		return log_error(-errno, "cannot open the BPF programs: %m");
-	configure(capture);
+	programs_choose(capture->skeleton, &capture->options);
+	bpf_map__set_max_entries(capture->skeleton->maps.nt_stacks, capture->entries);
 	err = nettrace_bpf__load(capture->skeleton);
 	if (err == -EPERM)
 		return log_error(err, "the kernel refuses to load BPF programs: run it as root "
@@ -217,7 +184,7 @@ int capture_start(struct capture *capture)
 void capture_stop(struct capture *capture)
 {
 	sampler_stop(capture->sampler);
-	if (capture->options.calls || capture->options.requests)
+	if (counts_events(&capture->options))
 		drain_stop(capture->drain);
 	capture->stopped = true;
 }

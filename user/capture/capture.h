@@ -14,6 +14,11 @@ struct capture_options {
 	bool sample;
 	bool calls;
 	bool requests;
+	bool drops;
+	bool wait;
+	bool irq;
+	bool polls;
+	uint64_t slower_than_ns;
 	bool receive;
 	bool taps;
 	bool vms;

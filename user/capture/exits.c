@@ -10,7 +10,7 @@
 
 struct exits {
 	struct nettrace_bpf *skeleton;
-	struct bpf_link *link;
+	struct bpf_link *link, *entry, *halt_end;
 	struct exit_format format;
 	map(struct nt_vcpu) last; /* as at the last drain, by the kernel's tid */
 };
@@ -29,6 +29,8 @@ void exits_free(struct exits *exits)
 	if (!exits)
 		return;
 	bpf_link__destroy(exits->link);
+	bpf_link__destroy(exits->entry);
+	bpf_link__destroy(exits->halt_end);
 	exit_format_free(&exits->format);
 	map_free(&exits->last);
 	free(exits);
@@ -48,6 +50,17 @@ static int attach(struct exits *exits, const char *format)
 	return err;
 }
 
+static int attach_timing(struct exits *exits)
+{
+	if (!exits->halt_end)
+		exits->halt_end = bpf_program__attach_raw_tracepoint(
+			exits->skeleton->progs.nt_halt_end, "kvm_vcpu_wakeup");
+	if (exits->halt_end && !exits->entry)
+		exits->entry = bpf_program__attach_raw_tracepoint(exits->skeleton->progs.nt_entry,
+								  "kvm_entry");
+	return exits->entry ? 0 : -errno;
+}
+
 int exits_attach(struct exits *exits)
 {
 	char *format;
@@ -56,6 +69,8 @@ int exits_attach(struct exits *exits)
 	exit_format_free(&exits->format);
 	if (!err)
 		err = exit_format_parse(format, &exits->format);
+	if (!err && exits->skeleton->rodata->config.slower_than_ns)
+		err = attach_timing(exits);
 	if (!err)
 		err = attach(exits, format);
 	free(format);
@@ -108,6 +123,8 @@ void exits_forget(struct exits *exits, uint32_t vm)
 		if (last->vm != vm)
 			continue;
 		bpf_map_delete_elem(bpf_map__fd(exits->skeleton->maps.nt_vcpus),
+				    map_key(&exits->last, last));
+		bpf_map_delete_elem(bpf_map__fd(exits->skeleton->maps.nt_exit_parks),
 				    map_key(&exits->last, last));
 		*last = (struct nt_vcpu){};
 	}

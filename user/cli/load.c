@@ -40,7 +40,7 @@ int load_profile(const struct options *options, const char *path, struct profile
 	if (fd < 0)
 		return log_error(-errno, "cannot read %s: %m", name);
 	err = profile_read(fd, name, options->event, out);
-	if (!err && options->has_measure)
+	if (!err && options->has_measure && !options->all_measures)
 		err = pick_measures(options, name, *out);
 	if (err || !options->event)
 		return err;

@@ -41,6 +41,15 @@ static int set_duration(struct options *options, const char *value)
 	return 0;
 }
 
+static int set_slower_than(struct options *options, const char *value)
+{
+	if (parse_duration(value, &options->tracer.slower_than_ns) ||
+	    !options->tracer.slower_than_ns)
+		return usage_error("bad --slower-than '%s': give a time such as 500us or 2ms",
+				   value);
+	return 0;
+}
+
 static int set_frequency(struct options *options, const char *value)
 {
 	uint64_t *frequency = &options->tracer.sampler.frequency;
@@ -122,17 +131,20 @@ static int set_by(struct options *options, const char *value)
 
 static int add_measure(struct options *options, const char *name)
 {
-	char known[128] = "";
+	char known[128] = "all";
 
+	if (!strcmp(name, "all")) {
+		options->all_measures = true;
+		return 0;
+	}
 	for (enum measure measure = 0; measure < MEASURES; measure++) {
 		if (!strcmp(name, measure_types[measure].name)) {
-			if (!options->has_measure)
+			if (!options->has_measure && !options->all_measures)
 				options->tracer.first_measure = measure;
 			options->tracer.measures[measure] = options->has_measure = true;
 			return 0;
 		}
-		text_append(known, sizeof(known), "%s%s", measure ? ", " : "",
-			    measure_types[measure].name);
+		text_append(known, sizeof(known), ", %s", measure_types[measure].name);
 	}
 	return usage_error("unknown measure '%s': choose from %s", name, known);
 }
@@ -240,8 +252,10 @@ const struct option_row option_rows[MAX_OPTIONS + 1] = {
 	{ NULL, "cpu", 'C', "LIST", FOR_CAPTURE, set_cpus,
 	  "only these CPUs, as in 0-3,8" },
 	{ NULL, "measure", 'm', "LIST", FOR_VIEW, set_measures,
-	  "cpu (default), calls, requests; folded text and\n"
-	  "SVG show the first" },
+	  "cpu (default), calls, drops, wait, irq, polls,\n"
+	  "requests, or all; folded and SVG show the first" },
+	{ NULL, "slower-than", 0, "TIME", FOR_CAPTURE, set_slower_than,
+	  "only the polls and VM exits that took this long" },
 
 	{ "View", "format", 0, "NAME", FOR_OUTPUT, set_format,
 	  "folded, text, svg, pprof or json; a capture is\n"

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/option_table.h"
+#include "profile/events.h"
 #include "util/text.h"
 
 #define DEFAULT_FREQUENCY 997
@@ -74,6 +75,32 @@ static int apply(struct options *options, enum command_bit command, int code, co
 	return row->set(options, optarg);
 }
 
+static int check_measures(struct options *options)
+{
+	struct tracer_options *tracer = &options->tracer;
+
+	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		const struct measure_type *type = &measure_types[measure];
+		bool suits = (type->for_vms && tracer->virtio) ||
+			     (type->for_interfaces && tracer_wants_receive(tracer));
+
+		if (tracer->measures[measure] && !suits)
+			return usage_error("-m %s is about %s", type->name,
+					   type->for_vms ? "VMs: add --virtio or --pid"
+							 : "interfaces: add --iface");
+		if (options->all_measures && suits && measure != MEASURE_CALLS &&
+		    measure != MEASURE_DURATIONS)
+			tracer->measures[measure] = true;
+	}
+	if (tracer->measures[MEASURE_DURATIONS] && !tracer->slower_than_ns)
+		return usage_error("-m durations comes with --slower-than");
+	tracer->measures[MEASURE_DURATIONS] = tracer->slower_than_ns;
+	tracer->ifaces.irqs |= tracer->measures[MEASURE_IRQ];
+	if (tracer->slower_than_ns && tracer->slower_than_ns < LOW_THRESHOLD_NS)
+		log_warn(LOW_THRESHOLD_WARNING);
+	return 0;
+}
+
 static int check_capture(struct options *options, enum command_bit command)
 {
 	const char *event = options->event ? options->event : "cpu-clock";
@@ -82,12 +109,11 @@ static int check_capture(struct options *options, enum command_bit command)
 		return usage_error("only record can run a command");
 	if (options->command && !options->command[0])
 		return usage_error("no command follows --");
-	if (options->tracer.measures[MEASURE_REQUESTS] && !options->tracer.virtio)
-		return usage_error("-m requests is about VMs: add --virtio or --pid");
 	options->tracer.sampler.event = event_by_name(event);
 	if (!options->tracer.sampler.event)
 		return usage_error("unknown event '%s': choose from %s", event, event_names());
-	return 0;
+	options->tracer.ifaces.irqs = !event_is_clock(options->tracer.sampler.event);
+	return check_measures(options);
 }
 
 static int check_files(const struct options *options, enum command_bit command)

@@ -23,6 +23,7 @@ struct options {
 	struct tracer_options tracer;
 	struct view_options view;
 	bool has_measure;
+	bool all_measures;
 	bool has_duration;
 	uint64_t duration_ns; /* 0 runs until a signal */
 	const char *event;

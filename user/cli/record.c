@@ -88,17 +88,6 @@ static int wait_for_end(struct recording *recording)
 	return err;
 }
 
-/* A second Ctrl-C must work while a slow reader holds up the output. */
-static void release_signals(struct recording *recording)
-{
-	sigset_t none;
-
-	read_signals(recording);
-	sigemptyset(&none);
-	if (outputs_only_stream(&recording->outputs) >= 0 && !recording->child.pid)
-		sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
 static int capture(struct recording *recording)
 {
 	const struct options *options = recording->options;
@@ -114,7 +103,8 @@ static int capture(struct recording *recording)
 		err = tracer_take(recording->tracer, &profile);
 	if (!err && profile)
 		err = summary_log(profile, &options->view);
-	release_signals(recording);
+	if (outputs_only_stream(&recording->outputs) >= 0 && !recording->child.pid)
+		signals_relent();
 	if (!err && profile)
 		err = outputs_write(&recording->outputs,
 				    &(struct result){ profile, &options->view, NULL });

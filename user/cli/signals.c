@@ -28,3 +28,19 @@ int signals_next(int fd)
 
 	return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
 }
+
+static void do_nothing(int signal)
+{
+	(void)signal;
+}
+
+void signals_relent(void)
+{
+	struct sigaction once = { .sa_handler = do_nothing, .sa_flags = SA_RESETHAND | SA_RESTART };
+	sigset_t none;
+
+	sigaction(SIGINT, &once, NULL);
+	sigaction(SIGTERM, &once, NULL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}

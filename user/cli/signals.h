@@ -11,4 +11,7 @@ int signals_catch(const int *more);
 /* The next signal that has come, or 0. */
 int signals_next(int fd);
 
+/* From here on, one SIGINT or SIGTERM does nothing, and the next ends a write that is stuck. */
+void signals_relent(void);
+
 #endif

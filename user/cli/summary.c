@@ -127,10 +127,16 @@ int summary_log(struct profile *profile, const struct view_options *options)
 	traffic = log_interfaces(&summary);
 	err = summary_log_vms(profile, profile->first_measure, !summary.shown);
 	log_markers(&summary);
-	if (!summary.shown && traffic && profile->first_measure == MEASURE_CPU)
+	if (!summary.shown && profile->slower_than_ns && profile->first_measure == MEASURE_CPU)
+		log_warn(
+			"no sample fell in a poll or an exit that slow; the text report has their durations");
+	else if (!summary.shown && traffic && profile->first_measure == MEASURE_CPU)
 		log_warn("no samples: receiving took too little CPU time%s; trace for longer, or "
 			 "raise -F",
 			 profile->cpu_filter[0] ? " on the CPUs that -C chose" : "");
+	else if (!summary.shown && traffic)
+		log_warn("there was nothing for -m %s to count in %s",
+			 measure_types[profile->first_measure].name, summary.time);
 	else if (!summary.shown && !traffic && !profile->named_interfaces &&
 		 profile->interfaces.values.count)
 		log_warn("the interfaces received no packets in %s", summary.time);

@@ -92,7 +92,7 @@ int summary_log_vms(const struct profile *profile, enum measure measure, bool is
 
 		snprintf(who, sizeof(who), "%s (pid %u)", profile_frame_name(profile, vm->root),
 			 vm->pid);
-		if (!total)
+		if (!total && !profile->slower_than_ns && measure_types[measure].for_vms)
 			log_line(is_empty ? LOG_WARNING : LOG_INFO, "%s was idle: no %s in %s", who,
 				 unit, time);
 		else if (measure != MEASURE_REQUESTS)

@@ -272,6 +272,8 @@ static int visit_member(const char *key, void *arg)
 
 	if (!strcmp(key, "interfaces"))
 		return take_each(reader, reader_take_interface);
+	if (!strcmp(key, "cpus"))
+		return take_each(reader, reader_take_cpu);
 	if (!strcmp(key, "vms"))
 		return take_each(reader, reader_take_vm);
 	if (!strcmp(key, "frames"))

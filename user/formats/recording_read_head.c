@@ -9,6 +9,14 @@
 
 #define COPY(reader, object, key, field) reader_copy(reader, object, key, field, sizeof(field))
 
+static uint64_t number_or_zero(struct recording_reader *reader, const json_t *object,
+			       const char *key, uint64_t max)
+{
+	uint64_t value = reader_number(reader, object, key, max);
+
+	return value == UNMEASURED ? 0 : value;
+}
+
 static void take_times(struct recording_reader *reader)
 {
 	const json_t *duration = json_object_get(reader->top, "duration_s");
@@ -32,18 +40,18 @@ void reader_take_head(struct recording_reader *reader)
 	const json_t *host = reader_member(reader, reader->top, "host", JSON_OBJECT);
 	const json_t *target = reader_member(reader, reader->top, "target", JSON_OBJECT);
 	const json_t *filters = reader_member(reader, reader->top, "filters", JSON_OBJECT);
-	uint64_t cpus = reader_number(reader, host, "cpus", INT32_MAX);
 	struct profile *profile = reader->profile;
 
 	COPY(reader, host, "name", profile->host.name);
 	COPY(reader, host, "kernel", profile->host.kernel);
 	COPY(reader, host, "arch", profile->host.arch);
-	profile->host.cpus = cpus == UNMEASURED ? 0 : cpus;
+	profile->host.cpus = number_or_zero(reader, host, "cpus", INT32_MAX);
 	COPY(reader, target, "name", profile->target);
 	profile->named_interfaces = json_is_true(json_object_get(target, "named_interfaces"));
 	profile->all_vms = json_is_true(json_object_get(target, "all_vms"));
 	profile->imported = json_is_true(json_object_get(target, "imported"));
 	COPY(reader, filters, "cpus", profile->cpu_filter);
+	profile->slower_than_ns = number_or_zero(reader, filters, "slower_than_ns", MAX_TOTAL);
 	take_times(reader);
 }
 
@@ -69,6 +77,15 @@ void reader_take_interface(struct recording_reader *reader, const json_t *interf
 	}
 	entry->packets = reader_number(reader, interface, "packets", MAX_TOTAL);
 	entry->partial = json_is_true(json_object_get(interface, "partial"));
+}
+
+void reader_take_cpu(struct recording_reader *reader, const json_t *cpu)
+{
+	struct profile_cpu entry = { number_or_zero(reader, cpu, "cpu", UINT16_MAX),
+				     number_or_zero(reader, cpu, "time_squeeze", MAX_TOTAL),
+				     number_or_zero(reader, cpu, "backlog_drops", MAX_TOTAL) };
+
+	reader_keep(reader, vec_add(&reader->profile->cpus, entry));
 }
 
 static void take_exits(struct recording_reader *reader, const json_t *owner,

@@ -35,6 +35,7 @@ uint32_t reader_keep(struct recording_reader *reader, int result);
 /* recording_read_head.c */
 void reader_take_head(struct recording_reader *reader);
 void reader_take_interface(struct recording_reader *reader, const json_t *interface);
+void reader_take_cpu(struct recording_reader *reader, const json_t *cpu);
 void reader_take_vm(struct recording_reader *reader, const json_t *vm);
 
 #endif

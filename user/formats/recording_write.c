@@ -82,16 +82,18 @@ static json_t *header(const struct profile *profile)
 	if (profile->start && gmtime_r(&profile->start, &time))
 		strftime(start, sizeof(start), RECORDING_TIME_FORMAT, &time);
 	return json_pack(
-		"{ss si ss s{so so so so} so so s{so sb sb sb} s{so}}", "format", RECORDING_FORMAT,
-		"version", RECORDING_VERSION, "tool", NETTRACE_VERSION, "host", "name",
-		text_or_null(host->name), "kernel", text_or_null(host->kernel), "arch",
+		"{ss si ss s{so so so so} so so s{so sb sb sb} s{so so}}", "format",
+		RECORDING_FORMAT, "version", RECORDING_VERSION, "tool", NETTRACE_VERSION, "host",
+		"name", text_or_null(host->name), "kernel", text_or_null(host->kernel), "arch",
 		text_or_null(host->arch), "cpus", figure(host->cpus ? host->cpus : UNMEASURED),
 		"start", text_or_null(start), "duration_s",
 		profile->duration_ns == UNMEASURED ? json_null()
 						   : json_real(clock_seconds(profile->duration_ns)),
 		"target", "name", text_or_null(profile->target), "named_interfaces",
 		profile->named_interfaces, "all_vms", profile->all_vms, "imported",
-		profile->imported, "filters", "cpus", text_or_null(profile->cpu_filter));
+		profile->imported, "filters", "cpus", text_or_null(profile->cpu_filter),
+		"slower_than_ns",
+		figure(profile->slower_than_ns ? profile->slower_than_ns : UNMEASURED));
 }
 
 static void write_interfaces(struct writer *writer)
@@ -254,6 +256,12 @@ int recording_write(const struct result *result, FILE *out)
 	fputs("{", out);
 	emit(&writer, header(profile), JSON_EMBED);
 	write_interfaces(&writer);
+	open_array(&writer, "cpus");
+	vec_for_each(cpu, &profile->cpus)
+		emit_element(&writer, json_pack("{so so so}", "cpu", figure(cpu->cpu),
+						"time_squeeze", figure(cpu->squeezed),
+						"backlog_drops", figure(cpu->backlog_drops)));
+	fputs("]", out);
 	open_array(&writer, "vms");
 	vec_for_each(vm, &profile->vms)
 		emit_element(&writer, vm_of(profile, vm));

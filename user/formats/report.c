@@ -105,6 +105,7 @@ int report_write(const struct result *result, FILE *out)
 		if (profile->series[measure].present && measure != profile->first_measure)
 			err = write_measure(result, measure, out);
 	}
+	report_notes(profile, out);
 	write_losses(profile, out);
-	return err;
+	return err ? err : report_findings(result->profile, out);
 }

@@ -18,6 +18,10 @@ int report_subjects(const struct selection *selection, FILE *out);
 int report_functions(const struct selection *selection, FILE *out);
 int report_callers(const struct selection *selection, FILE *out);
 
+/* report_findings.c */
+void report_notes(const struct profile *profile, FILE *out);
+int report_findings(struct profile *profile, FILE *out);
+
 /* report_counts.c: every other measure. */
 int report_counts(const struct selection *selection, enum measure measure, FILE *out);
 

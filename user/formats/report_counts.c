@@ -1,44 +1,174 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The report's table for a measure whose stacks end in a marker that says what was counted. */
+/* The report's tables for the measures whose stacks end in a marker that says what was counted. */
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include "formats/report.h"
+#include "profile/events.h"
+#include "util/text.h"
 
-#define ROWS 12
+#define ROWS 8
 
-static void write_row(const struct selection *selection, const struct subject *subject,
-		      const struct row *row, FILE *out)
+/* One measure's table, which goes through its subjects until it is full. */
+struct table {
+	const struct selection *selection;
+	enum measure measure;
+	const struct subject *subject;
+	size_t lines;
+	FILE *out;
+};
+
+struct entry {
+	uint64_t value;
+	const char *what;
+};
+
+__attribute__((format(printf, 2, 3))) static void write_row(struct table *table, const char *format,
+							    ...)
 {
-	const struct profile *profile = selection->profile;
+	char text[1024];
+	va_list args;
 
-	report_line(out, "  %s %s %12" PRIu64 " %10s",
-		    cell_fit(subject_name(profile, subject), 18).text,
-		    cell_fit(profile_text(profile, row->name), 35).text, row->self,
-		    figure_rate(profile, row->self).text);
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	if (table->lines++ < ROWS)
+		report_line(
+			table->out, "  %s %s",
+			cell_fit(subject_name(table->selection->profile, table->subject), 14).text,
+			text);
+}
+
+/* "NO_SOCKET in __udp4_lib_rcv", or "vhost behind stress". */
+static void describe(const struct table *table, const struct item *item, char *what, size_t size)
+{
+	const struct profile *profile = table->selection->profile;
+	const char *leaf = item_frame(profile, item, 0);
+	char value[128], parent[128], buffer[16];
+	const char *role = label_value(profile, item, LABEL_ROLE, buffer);
+
+	marker_value(leaf, value, sizeof(value));
+	marker_value(item_frame(profile, item, 1), parent, sizeof(parent));
+	if (table->measure == MEASURE_DROPS)
+		snprintf(what, size, "%s in %s", value, parent);
+	else if (table->measure == MEASURE_WAIT)
+		snprintf(what, size, "%s%s%s%s", role ? role : parent, role || *parent ? " " : "",
+			 text_starts(leaf, BEHIND_PREFIX) ? "behind " : "", value);
+	else
+		text_copy(what, size, leaf);
+}
+
+static int by_value(const void *a, const void *b)
+{
+	const struct entry *left = a, *right = b;
+
+	return left->value != right->value ? COMPARE(right->value, left->value)
+					   : strcmp(left->what, right->what);
+}
+
+/* Time is given as a share of one CPU, and interrupts' also for each packet. */
+static void write_entry(struct table *table, const struct entry *entry)
+{
+	const struct selection *selection = table->selection;
+	struct cost_column cpus = cpus_column(selection),
+			   cost = cost_column(selection, table->subject);
+	char last[48] = "";
+
+	if (selection->series->period_ns == UNMEASURED) {
+		write_row(table, "%s %10" PRIu64 " %8s", cell_fit(entry->what, 43).text,
+			  entry->value, figure_rate(selection->profile, entry->value).text);
+		return;
+	}
+	if (table->measure == MEASURE_IRQ && !cost.is_cpus && cpus.is_cpus)
+		snprintf(last, sizeof(last), "%s %s", cost_figure(&cost, entry->value).text,
+			 cost.heading);
+	else if (cpus.is_cpus)
+		snprintf(last, sizeof(last), "%s of the time",
+			 figure_share(cpus.factor * entry->value, 1).text);
+	write_row(table, "%s %9s %20s", cell_fit(entry->what, 32).text,
+		  figure_time((double)entry->value * selection->series->period_ns).text, last);
+}
+
+static int write_leaves(struct table *table)
+{
+	map(struct entry) entries = {};
+	char what[300];
+	int err = 0;
+
+	vec_for_each(item, &table->selection->items) {
+		struct entry *entry;
+
+		if (err || !subject_has(table->subject, item))
+			continue;
+		describe(table, item, what, sizeof(what));
+		entry = map_put(&entries, what, strlen(what));
+		if (entry)
+			entry->value += item->value;
+		err = entry ? 0 : -ENOMEM;
+	}
+	vec_for_each(entry, &entries.values)
+		entry->what = map_key(&entries, entry);
+	vec_sort(&entries.values, by_value);
+	vec_for_each(entry, &entries.values)
+		write_entry(table, entry);
+	map_free(&entries);
+	return err;
+}
+
+static int write_polls(struct table *table)
+{
+	struct poll_totals totals = polls_of(table->selection, table->subject);
+
+	write_row(table, "%s, %.1f packets each, %s used the whole budget",
+		  figure_rate(table->selection->profile, totals.polls).text,
+		  totals.work / totals.polls, figure_share(totals.full, totals.polls).text);
+	return 0;
+}
+
+static int write_durations(struct table *table)
+{
+	struct histograms histograms = {};
+	int err = histograms_of(table->selection, table->subject, &histograms);
+	char name[64];
+
+	if (!table->lines)
+		report_line(table->out, "%33s %8s %8s %9s %9s %8s", "", "count", "slow", "p50",
+			    "p99", "max");
+	vec_for_each(histogram, &histograms.all) {
+		marker_value(histogram->name, name, sizeof(name));
+		write_row(table, "%s %8s %8s %9s %9s %8s", cell_fit(name, 16).text,
+			  figure_count(histogram->count).text, figure_count(histogram->slow).text,
+			  figure_time(histogram->p50).text, figure_time(histogram->p99).text,
+			  figure_time(histogram->max).text);
+	}
+	vec_free(&histograms.all);
+	return err;
 }
 
 int report_counts(const struct selection *selection, enum measure measure, FILE *out)
 {
+	struct table table = { .selection = selection, .measure = measure, .out = out };
+	uint64_t period = selection->series->period_ns, sum = 0;
 	struct subjects subjects = {};
-	struct rows rows = {};
 	int err = digest_subjects(selection, &subjects);
-	uint64_t sum = 0;
-	size_t count = 0;
 
 	vec_for_each(subject, &subjects.all)
 		sum += subject->value;
-	fprintf(out, "\n%s: %" PRIu64 " in all\n", measure_types[measure].name, sum);
-	for (size_t i = 0; !err && i < subjects.all.count && count <= ROWS; i++) {
-		err = digest_functions(selection, &subjects.all.at[i], &rows);
-		vec_for_each(row, &rows.all) {
-			if (row->self && count++ < ROWS)
-				write_row(selection, &subjects.all.at[i], row, out);
-		}
+	if (period == UNMEASURED || !sum)
+		fprintf(out, "\n%s: %" PRIu64 " in all\n", measure_types[measure].name, sum);
+	else
+		fprintf(out, "\n%s: %s in all\n", measure_types[measure].name,
+			figure_time((double)sum * period).text);
+	for (size_t i = 0; !err && i < subjects.all.count && table.lines <= ROWS; i++) {
+		table.subject = &subjects.all.at[i];
+		err = measure == MEASURE_POLLS	     ? write_polls(&table)
+		      : measure == MEASURE_DURATIONS ? write_durations(&table)
+						     : write_leaves(&table);
 	}
-	if (count > ROWS)
-		report_line(out, "  (more with --format folded)");
+	if (table.lines > ROWS)
+		report_line(out, "  (more with -m %s --format folded)",
+			    measure_types[measure].name);
 	vec_free(&subjects.all);
-	vec_free(&rows.all);
 	return err;
 }

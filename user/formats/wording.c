@@ -30,6 +30,8 @@ struct phrase phrase_capture(const struct profile *profile)
 				   : measure_types[profile->first_measure].name);
 	if (!strcmp(series->unit, UNIT_SAMPLES) && series->period_ns != UNMEASURED)
 		append(phrase, " at %.0f Hz", (double)NS_PER_S / series->period_ns);
+	if (profile->slower_than_ns)
+		append(phrase, ", slower than %s", figure_time(profile->slower_than_ns).text);
 	if (profile->cpu_filter[0])
 		append(phrase, ", on CPUs %s", profile->cpu_filter);
 	return phrase;

@@ -26,7 +26,8 @@ const char *series_mismatch(const struct series *a, const struct series *b)
 
 const char *profile_mismatch(const struct profile *a, const struct profile *b)
 {
-	const char *why = NULL;
+	const char *why =
+		a->slower_than_ns != b->slower_than_ns ? "their --slower-than differs" : NULL;
 
 	for (size_t i = 0; !why && i < MEASURES; i++)
 		why = series_mismatch(&a->series[i], &b->series[i]);
@@ -163,6 +164,8 @@ static int merge_contents(struct profile *into, const struct profile *from)
 	}
 	vec_for_each(vcpu, &from->vcpus)
 		err = err ? err : profile_add_vcpu(into, vcpu);
+	vec_for_each(cpu, &from->cpus)
+		err = err ? err : profile_add_cpu(into, cpu);
 	vec_free(&merger.frames);
 	vec_free(&merger.stack);
 	return err;

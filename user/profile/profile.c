@@ -21,9 +21,14 @@ const char *const frame_kind_names[FRAME_KINDS] = {
 };
 
 const struct measure_type measure_types[MEASURES] = {
-	[MEASURE_CPU] = { "cpu", "samples" },
-	[MEASURE_CALLS] = { "calls", "calls" },
-	[MEASURE_REQUESTS] = { "requests", "requests" },
+	[MEASURE_CPU] = { "cpu", UNIT_SAMPLES, true, true, UNMEASURED },
+	[MEASURE_CALLS] = { "calls", "calls", true, true, UNMEASURED },
+	[MEASURE_REQUESTS] = { "requests", "requests", false, true, UNMEASURED },
+	[MEASURE_DROPS] = { "drops", "drops", true, false, UNMEASURED },
+	[MEASURE_WAIT] = { "wait", "microseconds", true, true, 1000 },
+	[MEASURE_IRQ] = { "irq", "microseconds", true, false, 1000 },
+	[MEASURE_POLLS] = { "polls", "polls", true, false, UNMEASURED },
+	[MEASURE_DURATIONS] = { "durations", "polls and exits", true, true, UNMEASURED },
 };
 
 const struct request_type request_kinds[REQUEST_KINDS] = {
@@ -47,6 +52,9 @@ const struct loss_type loss_types[LOSSES] = {
 		"the kernel throttled the sampler, or the CPU was away" },
 	[LOSS_NESTED] = { "nested", "came while a hook was already running, and were not counted" },
 	[LOSS_EXITS] = { "exits", "were not counted, because there were too many vCPUs" },
+	[LOSS_NO_START] = { "no_start",
+		"ran in a NAPI thread or a busy loop, where their start cannot be seen; they were "
+		"not timed, and their samples are left out" },
 	[LOSS_UNWIND_NO_TABLE] = { "unwind_no_table", "end in code with no unwind table" },
 	[LOSS_UNWIND_GUESSED] = { "unwind_guessed",
 		"cross code with no table by frame pointers, and may skip a frame" },
@@ -77,7 +85,7 @@ struct profile *profile_new(void)
 	struct profile *profile = calloc(1, sizeof(*profile));
 
 	for (size_t i = 0; profile && i < MEASURES; i++) {
-		profile->series[i].period_ns = UNMEASURED;
+		profile->series[i].period_ns = measure_types[i].period_ns;
 		text_copy(profile->series[i].unit, sizeof(profile->series[i].unit),
 			  measure_types[i].unit);
 	}
@@ -96,6 +104,7 @@ void profile_free(struct profile *profile)
 	map_free(&profile->interfaces);
 	vec_free(&profile->vms);
 	vec_free(&profile->vcpus);
+	vec_free(&profile->cpus);
 	map_free(&profile->exits.samples);
 	free(profile);
 }
@@ -140,9 +149,21 @@ int profile_add_vcpu(struct profile *profile, const struct profile_vcpu *vcpu)
 	return vec_add(&profile->vcpus, *vcpu);
 }
 
+int profile_add_cpu(struct profile *profile, const struct profile_cpu *cpu)
+{
+	vec_for_each(known, &profile->cpus) {
+		if (known->cpu == cpu->cpu) {
+			known->squeezed += cpu->squeezed;
+			known->backlog_drops += cpu->backlog_drops;
+			return 0;
+		}
+	}
+	return vec_add(&profile->cpus, *cpu);
+}
+
 bool profile_is_filtered(const struct profile *profile)
 {
-	return profile->cpu_filter[0];
+	return profile->cpu_filter[0] || profile->slower_than_ns;
 }
 
 bool profile_loss_matters(const struct profile *profile, enum measure measure, enum loss loss)
@@ -168,7 +189,11 @@ const char *loss_unit(enum measure measure, enum loss loss)
 {
 	if (loss >= LOSS_UNWIND_NO_TABLE)
 		return "user stacks";
-	return loss == LOSS_EXITS ? "exits" : measure_types[measure].unit;
+	if (loss == LOSS_EXITS || loss == LOSS_NO_START)
+		return loss == LOSS_EXITS ? "exits" : "polls";
+	return measure == MEASURE_WAIT	? "waits"
+	       : measure == MEASURE_IRQ ? "interrupts"
+					: measure_types[measure].unit;
 }
 
 const char *profile_text(const struct profile *profile, uint32_t string)

@@ -84,12 +84,20 @@ enum measure {
 	MEASURE_CPU,
 	MEASURE_CALLS,
 	MEASURE_REQUESTS,
+	MEASURE_DROPS,
+	MEASURE_WAIT,
+	MEASURE_IRQ,
+	MEASURE_POLLS,
+	MEASURE_DURATIONS, /* comes with --slower-than */
 	MEASURES,
 };
 
 struct measure_type {
 	const char *name;
 	const char *unit;
+	bool for_interfaces;
+	bool for_vms;
+	uint64_t period_ns; /* if its unit is a time */
 };
 
 extern const struct measure_type measure_types[MEASURES];
@@ -125,6 +133,7 @@ enum loss {
 	LOSS_MISSED,
 	LOSS_NESTED,
 	LOSS_EXITS,
+	LOSS_NO_START,
 	/* Why a user stack is not whole. These come last, and are told together. */
 	LOSS_UNWIND_NO_TABLE,
 	LOSS_UNWIND_GUESSED,
@@ -171,6 +180,13 @@ struct profile_vcpu {
 	uint32_t index; /* NO_LABEL if the kernel does not tell */
 };
 
+/* What the kernel itself counted on a CPU, for every interface. */
+struct profile_cpu {
+	uint32_t cpu;
+	uint64_t squeezed;
+	uint64_t backlog_drops;
+};
+
 struct profile_host {
 	char name[65];
 	char kernel[65];
@@ -184,6 +200,7 @@ struct profile {
 	time_t start; /* 0 if unknown */
 	uint64_t duration_ns;
 	char cpu_filter[256];
+	uint64_t slower_than_ns;    /* or 0 */
 	enum measure first_measure; /* the one that the stack views show */
 	bool imported;
 	bool all_vms;
@@ -197,6 +214,7 @@ struct profile {
 	map(struct profile_interface) interfaces; /* by root */
 	vec(struct profile_vm) vms;
 	vec(struct profile_vcpu) vcpus;
+	vec(struct profile_cpu) cpus;
 	struct series exits; /* by VM and thread, each a stack of one frame */
 };
 
@@ -211,6 +229,9 @@ int profile_copy_frame(struct profile *profile, const struct profile *from, uint
 
 /* Does nothing if it is already there. */
 int profile_add_vcpu(struct profile *profile, const struct profile_vcpu *vcpu);
+
+/* Adds to what is already there. */
+int profile_add_cpu(struct profile *profile, const struct profile_cpu *cpu);
 
 /* Whether the capture left some of the samples out, so that they are not all of the cost. */
 bool profile_is_filtered(const struct profile *profile);

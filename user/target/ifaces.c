@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "target/irqs.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -15,6 +16,7 @@ struct ifaces {
 	struct netns_list namespaces;
 	uint32_t netns; /* the one that was asked for, or 0 for all */
 	bool named;
+	bool irqs;
 	bool started;
 	bool warned_denied;
 	map(bool) uppers;    /* by struct iface_id: named devices that stand for others */
@@ -56,7 +58,7 @@ static struct iface *add_link(struct ifaces *ifaces, uint32_t netns, const struc
 	struct iface iface = {
 		.id = { netns, link->ifindex },
 		.is_tap = link->is_tap,
-		.partial = ifaces->started && link->rx_packets,
+		.partial = ifaces->started && link->counters[LINK_RX_PACKETS],
 	};
 
 	make_root(ifaces, netns, link->name, iface.root);
@@ -177,15 +179,14 @@ static int select_names(struct ifaces *ifaces, const struct iface_options *optio
 
 static void count_packets(struct iface *iface, const struct link *link)
 {
-	/* Some drivers start their counters again when the device is reconfigured. */
-	if (iface->counted && link->rx_packets < iface->rx_packets)
-		iface->partial = true;
-	else if (iface->counted)
-		iface->received += link->rx_packets - iface->rx_packets;
-	if (iface->counted && link->tx_packets > iface->tx_packets)
-		iface->sent += link->tx_packets - iface->tx_packets;
-	iface->rx_packets = link->rx_packets;
-	iface->tx_packets = link->tx_packets;
+	for (size_t i = 0; i < LINK_COUNTERS; i++) {
+		/* Some drivers start their counters again when the device is reconfigured. */
+		if (iface->counted && link->counters[i] < iface->counters[i])
+			iface->partial = true;
+		else if (iface->counted)
+			iface->changes[i] += link->counters[i] - iface->counters[i];
+		iface->counters[i] = link->counters[i];
+	}
 	iface->counted = true;
 	iface->gone = false;
 }
@@ -209,9 +210,10 @@ static int refresh_link(struct ifaces *ifaces, uint32_t netns, const struct link
 		if (!iface)
 			return -ENOMEM;
 	}
-	if (iface)
-		count_packets(iface, link);
-	return 0;
+	if (!iface)
+		return 0;
+	count_packets(iface, link);
+	return ifaces->irqs ? irqs_read(link, netns == ifaces->namespaces.own, &iface->irqs) : 0;
 }
 
 static int refresh_netns(struct ifaces *ifaces, uint32_t netns)
@@ -272,7 +274,7 @@ void ifaces_restart(struct ifaces *ifaces)
 {
 	ifaces->started = true;
 	vec_for_each(iface, &ifaces->all) {
-		iface->received = iface->sent = 0;
+		memset(iface->changes, 0, sizeof(iface->changes));
 		iface->partial = false;
 	}
 }
@@ -285,6 +287,7 @@ int ifaces_open(const struct iface_options *options, struct ifaces **out)
 	if (!ifaces)
 		return -ENOMEM;
 	*out = ifaces;
+	ifaces->irqs = options->irqs;
 	ifaces->named = options->names.count;
 	err = netns_scan(&ifaces->namespaces, false);
 	if (!err && options->netns)
@@ -301,6 +304,8 @@ void ifaces_free(struct ifaces *ifaces)
 	netns_list_free(&ifaces->namespaces);
 	map_free(&ifaces->uppers);
 	map_free(&ifaces->current);
+	vec_for_each(iface, &ifaces->all)
+		vec_free(&iface->irqs.numbers);
 	vec_free(&ifaces->all);
 	free(ifaces);
 }
@@ -317,6 +322,18 @@ bool ifaces_root(const struct ifaces *ifaces, struct iface_id id, const char *na
 	}
 	make_root(ifaces, id.netns, name, root);
 	return !ifaces->netns || id.netns == ifaces->netns;
+}
+
+size_t ifaces_by_irq(const struct ifaces *ifaces, uint32_t number, const char *name,
+		     char root[ROOT_SIZE])
+{
+	size_t count = 0;
+
+	vec_for_each(iface, &ifaces->all) {
+		if (!iface->gone && irqs_match(&iface->irqs, number, name) && !count++)
+			text_copy(root, ROOT_SIZE, iface->root);
+	}
+	return count;
 }
 
 size_t ifaces_count(const struct ifaces *ifaces)

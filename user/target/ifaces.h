@@ -10,6 +10,7 @@
 struct iface_options {
 	vec(const char *) names; /* none means every interface */
 	const char *netns;	 /* NULL means nettrace's own, or with no names all of them */
+	bool irqs;
 };
 
 struct iface_id {
@@ -17,16 +18,22 @@ struct iface_id {
 	int ifindex;
 };
 
+struct iface_irqs {
+	vec(uint32_t) numbers;
+	char interface[IF_NAMESIZE], device[IF_NAMESIZE]; /* what its handlers may be named after */
+};
+
 struct iface {
 	struct iface_id id;
 	char root[ROOT_SIZE];
 	bool is_tap;
 	bool gone;
-	bool mourned;		 /* the user has been told so */
-	bool counted;		 /* its counters could be read */
-	bool partial;		 /* but not at both ends of the period */
-	uint64_t received, sent; /* since ifaces_restart() */
-	uint64_t rx_packets, tx_packets;
+	bool mourned; /* the user has been told so */
+	bool counted; /* its counters could be read */
+	bool partial; /* but not at both ends of the period */
+	uint64_t counters[LINK_COUNTERS];
+	uint64_t changes[LINK_COUNTERS]; /* since ifaces_restart() */
+	struct iface_irqs irqs;
 };
 
 struct ifaces;
@@ -44,6 +51,10 @@ void ifaces_restart(struct ifaces *ifaces);
 /* Whether the interface that the kernel calls @name is traced, and if so its root. */
 bool ifaces_root(const struct ifaces *ifaces, struct iface_id id, const char *name,
 		 char root[ROOT_SIZE]);
+
+/* How many traced interfaces have this interrupt handler. Sets @root to one of them. */
+size_t ifaces_by_irq(const struct ifaces *ifaces, uint32_t number, const char *name,
+		     char root[ROOT_SIZE]);
 
 size_t ifaces_count(const struct ifaces *ifaces);
 const struct iface *ifaces_at(const struct ifaces *ifaces, size_t index);

@@ -77,8 +77,17 @@ static int read_attribute(struct links *links, struct link *link, const struct n
 	case IFLA_STATS64:
 		memcpy(&stats, mnl_attr_get_payload(attribute),
 		       offsetof(struct rtnl_link_stats64, rx_compressed));
-		link->rx_packets = stats.rx_packets;
-		link->tx_packets = stats.tx_packets;
+		link->counters[LINK_RX_PACKETS] = stats.rx_packets;
+		link->counters[LINK_TX_PACKETS] = stats.tx_packets;
+		link->counters[LINK_RX_MISSED] = stats.rx_missed_errors;
+		link->counters[LINK_RX_OVER] = stats.rx_over_errors;
+		link->counters[LINK_RX_FIFO] = stats.rx_fifo_errors;
+		break;
+	case IFLA_PARENT_DEV_NAME:
+		text_copy(link->device, sizeof(link->device), mnl_attr_get_str(attribute));
+		break;
+	case IFLA_PARENT_DEV_BUS_NAME:
+		text_copy(link->bus, sizeof(link->bus), mnl_attr_get_str(attribute));
 		break;
 	case IFLA_LINKINFO:
 		mnl_attr_for_each_nested(inner, attribute) {

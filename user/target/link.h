@@ -9,6 +9,16 @@
 
 #define NO_NSID (-1)
 
+enum link_counter {
+	LINK_RX_PACKETS,
+	LINK_TX_PACKETS,
+	/* Packets that the device dropped before the stack saw them. */
+	LINK_RX_MISSED,
+	LINK_RX_OVER,
+	LINK_RX_FIFO,
+	LINK_COUNTERS,
+};
+
 struct link {
 	int ifindex;
 	int master;
@@ -18,8 +28,8 @@ struct link {
 	bool is_master;
 	char name[IF_NAMESIZE];
 	char kind[16];
-	uint64_t rx_packets;
-	uint64_t tx_packets;
+	char bus[32], device[64]; /* in sysfs */
+	uint64_t counters[LINK_COUNTERS];
 };
 
 struct links {

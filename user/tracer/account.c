@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "profile/vm.h"
+#include "tracer/events.h"
 #include "util/text.h"
 
 /* Where the host takes the interrupt that ended a stay in the guest. */
 #define KVM_RUN_LOOP "vcpu_enter_guest vcpu_run kvm_* vmx_* svm_* handle_external_interrupt_irqoff"
 
-_Static_assert((int)MEASURE_REQUESTS == (int)NT_MEASURE_REQUESTS, "measures are numbered alike");
+_Static_assert((int)MEASURE_DURATIONS == (int)NT_MEASURE_DURATIONS, "measures are numbered alike");
 
 static const char *site_frame(enum nt_site site)
 {
@@ -50,9 +51,8 @@ static int finish(struct account *account, const struct nt_key *key)
 	return frames_finish(&account->frames);
 }
 
-/* Adds the stack in hand under @root. */
-static int add(struct account *account, const struct capture_count *count, const char *root_name,
-	       enum frame_kind kind)
+int account_add(struct account *account, const struct capture_count *count, const char *root_name,
+		enum frame_kind kind)
 {
 	const struct nt_key *key = count->key;
 	struct profile *profile = account->profile;
@@ -66,7 +66,8 @@ static int add(struct account *account, const struct capture_count *count, const
 	if (root < 0 || stack < 0 || comm < 0 || context < 0)
 		return -ENOMEM;
 	sample.labels[LABEL_CPU] = key->cpu;
-	sample.labels[LABEL_COMM] = comm;
+	if (key->comm[0])
+		sample.labels[LABEL_COMM] = comm;
 	if (has_pid || kind == FRAME_VM) {
 		sample.labels[LABEL_PID] = kind == FRAME_VM ? key->vm : key->pid;
 		sample.labels[LABEL_TID] = key->tid;
@@ -75,7 +76,8 @@ static int add(struct account *account, const struct capture_count *count, const
 		sample.labels[LABEL_CONTEXT] = context;
 	if (kind == FRAME_INTERFACE && key->queue != NT_NO_QUEUE)
 		sample.labels[LABEL_QUEUE] = key->queue;
-	account->total += count->value;
+	if (key->measure == profile->first_measure)
+		account->total += count->value;
 	return series_add(&profile->series[key->measure], &sample, count->value);
 }
 
@@ -83,7 +85,8 @@ static void lose(struct account *account, const struct capture_count *count, enu
 {
 	if (loss != LOSSES)
 		account->profile->series[count->key->measure].losses[loss] +=
-			account->weighted && !count->key->site ? 1 : count->value;
+			account->weighted && count->key->measure == NT_MEASURE_CPU ? 1
+										   : count->value;
 }
 
 static void add_no_stack(struct account *account, const struct capture_count *count)
@@ -94,23 +97,29 @@ static void add_no_stack(struct account *account, const struct capture_count *co
 
 static enum nt_owner receive_owner(const struct nt_key *key, const struct kernel_stack *stack)
 {
-	if (!(key->flags & NT_KEY_UNSURE) || !key->poll_function)
+	if (!(key->flags & NT_KEY_UNSURE) || !key->function)
 		return key->owner;
 	for (size_t i = 0; i < stack->depth && i < key->receive_depth; i++) {
-		if (stack->starts[i] == key->poll_function)
+		if (stack->starts[i] == key->function)
 			return key->owner;
 	}
 	return stack->depth ? NT_OWNER_SHARED : NT_OWNER_UNKNOWN;
 }
 
-static int add_kernel(struct account *account, const struct capture_count *count,
-		      const struct kernel_stack *stack, const char *root, enum frame_kind kind)
+void account_kernel_frames(struct account *account, const struct capture_count *count,
+			   const struct kernel_stack *stack)
 {
 	if (count->kernel)
 		frames_add_kernel(&account->frames, stack);
 	else
 		add_no_stack(account, count);
-	return add(account, count, root, kind);
+}
+
+static int add_kernel(struct account *account, const struct capture_count *count,
+		      const struct kernel_stack *stack, const char *root, enum frame_kind kind)
+{
+	account_kernel_frames(account, count, stack);
+	return account_add(account, count, root, kind);
 }
 
 /* What a sample's receive work interrupted is cut off, so that the path merges into one tower. */
@@ -148,7 +157,7 @@ static int note_role(struct account *account, const struct nt_key *key)
 	return roles_note(&account->roles, key->vm, key->tid, role);
 }
 
-static void add_exit(struct account *account, const char *reason)
+void account_exit_frame(struct account *account, const char *reason)
 {
 	char name[sizeof(EXIT_PREFIX) + EXIT_NAME_SIZE];
 
@@ -165,7 +174,7 @@ static int add_host_frames(struct account *account, const struct capture_count *
 
 	if (key->exit) {
 		exits_name(account->exits, key->exit, reason);
-		add_exit(account, reason);
+		account_exit_frame(account, reason);
 	}
 	if (count->user) {
 		space = vms_space(account->vms, vm, count->user);
@@ -195,7 +204,7 @@ static int add_vm(struct account *account, const struct capture_count *count, st
 		err = add_host_frames(account, count, vm, stack);
 	if (!err)
 		err = note_role(account, count->key);
-	return err ? err : add(account, count, process_name(&vm->process), FRAME_VM);
+	return err ? err : account_add(account, count, process_name(&vm->process), FRAME_VM);
 }
 
 /* For all but the receive work of a traced interface. */
@@ -209,6 +218,8 @@ static int add_other(struct account *account, const struct capture_count *count,
 		return add_kernel(account, count, stack, ROOT_SHARED, FRAME_MARKER);
 	if (key->site == NT_SITE_DRIVER_POP)
 		return add_kernel(account, count, stack, ROOT_VIRTIO, FRAME_MARKER);
+	if (account->profile->slower_than_ns && key->context) /* another interface's slow poll */
+		return 0;
 	if (vm && key->site != NT_SITE_NAPI_POLL && !kernel_stack_is_interrupt(stack))
 		return add_vm(account, count, vm, stack);
 	if (!key->driver_depth)
@@ -232,6 +243,12 @@ int account_count(const struct capture_count *count, void *arg)
 	if (key->site)
 		kernel_stack_drop_hook(&stack);
 	frames_start(&account->frames, account->profile);
+	if (events_wants(key))
+		return events_add(account, count, &stack);
+	/* What was still parked at the end has not been timed. */
+	if (account->profile->slower_than_ns && key->measure == NT_MEASURE_CPU &&
+	    !(key->flags & NT_KEY_SLOW))
+		return 0;
 	switch (receive_owner(key, &stack)) {
 	case NT_OWNER_IFACE:
 		if (ifaces_root(account->ifaces, iface, key->iface.name, root))
@@ -273,7 +290,7 @@ int account_exits(const struct exit_count *count, void *arg)
 		return 0;
 
 	frames_start(&account->frames, account->profile);
-	add_exit(account, count->reason);
+	account_exit_frame(account, count->reason);
 	stack = frames_finish(&account->frames);
 	root = profile_frame(account->profile, process_name(&vm->process), FRAME_VM);
 	if (root < 0 || stack < 0 || note_vcpu(account, vcpu))
@@ -287,6 +304,7 @@ int account_exits(const struct exit_count *count, void *arg)
 void account_free(struct account *account)
 {
 	profile_free(account->profile);
+	drop_reasons_free(&account->reasons);
 	roles_free(&account->roles);
 	frames_free(&account->frames);
 }

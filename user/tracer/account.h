@@ -3,6 +3,7 @@
 #ifndef NETTRACE_TRACER_ACCOUNT_H
 #define NETTRACE_TRACER_ACCOUNT_H
 
+#include "capture/reasons.h"
 #include "target/ifaces.h"
 #include "tracer/frames.h"
 #include "tracer/roles.h"
@@ -15,11 +16,12 @@ struct account {
 	struct vms *vms;
 	struct exits *exits;
 	const struct cpu_list *cpus;
+	struct drop_reasons reasons;
 	struct roles roles;
 	struct frames frames;
 	bool uprobes;
-	bool weighted; /* values are sums of periods, not numbers of samples */
-	uint64_t total;
+	bool weighted;	/* values are sums of periods, not numbers of samples */
+	uint64_t total; /* of the first measure */
 };
 
 /* A capture_visitor. */
@@ -27,5 +29,12 @@ int account_count(const struct capture_count *count, void *account);
 /* An exits_visitor. */
 int account_exits(const struct exit_count *count, void *account);
 void account_free(struct account *account);
+
+/* These add to the stack in hand, and account_add() counts that under @root. */
+void account_kernel_frames(struct account *account, const struct capture_count *count,
+			   const struct kernel_stack *stack);
+void account_exit_frame(struct account *account, const char *reason);
+int account_add(struct account *account, const struct capture_count *count, const char *root,
+		enum frame_kind kind);
 
 #endif

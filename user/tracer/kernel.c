@@ -72,14 +72,17 @@ static const struct {
 	"__napi_poll net_rx_action napi_busy_loop __napi_busy_loop busy_poll_stop "                \
 	"__netif_receive_skb_core netif_receive_skb svm_* vmx_* vcpu_enter_guest vcpu_run "        \
 	"kvm_arch_vcpu_ioctl_run kvm_set_msi_irq handle_softirqs __do_softirq vhost_* __vhost_* "  \
-	"__kvm_io_bus_write ioeventfd_write virtqueue_get_buf*"
+	"__kvm_io_bus_write ioeventfd_write virtqueue_get_buf* "                                   \
+	"sk_skb_reason_drop kfree_skb* __raise_softirq_irqoff __napi_schedule* napi_schedule_rps " \
+	"ttwu_* try_to_wake_up __schedule"
 /* A uprobe traps twice: at its breakpoint, and after stepping the instruction that was there. */
 #define UPROBE_TRAPS "asm_exc_int3 asm_exc_debug uprobe_notify_resume el0_dbg"
 /* What a stack that a hook took starts with. */
 #define HOOK_TOP HOOK_GLUE " bpf_prog_* bpf_get_* __bpf_get_* stack_trace_save*"
 /* The functions that our hooks call directly, in whose prologue the hook's own frame is missing. */
 #define OWN_SUBPROGRAMS                                                                            \
-	"calls_* count_* device_* kvm_* poll_* scratch_* stack_* stat_* tap_* thread_*"
+	"calls_* count_* device_* duration_* kvm_* mark_at napi_of_task place_* poll_* scratch_* " \
+	"stack_* stat_* tap_* task_* thread_* unwind_* veth_queue wait_*"
 #define OTHER_TRACERS "perf_trace_* trace_event_* bpf_prog_*"
 
 static int set_marks(const struct kernel *kernel)
@@ -247,14 +250,21 @@ void kernel_stack_cut(struct kernel_stack *stack, size_t depth)
 	stack->truncated = false;
 }
 
-void kernel_stack_drop_hook(struct kernel_stack *stack)
+static void drop_from(struct kernel_stack *stack, size_t top, const char *list)
 {
-	size_t top = kernel_stack_hook_depth(stack);
-
-	while (top < stack->depth &&
-	       (!*stack->names[top] || text_in_list(stack->names[top], HOOK_TOP)))
+	while (top < stack->depth && (!*stack->names[top] || text_in_list(stack->names[top], list)))
 		top++;
 	stack->depth -= top;
 	memmove(stack->names, stack->names + top, stack->depth * sizeof(stack->names[0]));
 	memmove(stack->starts, stack->starts + top, stack->depth * sizeof(stack->starts[0]));
+}
+
+void kernel_stack_drop_hook(struct kernel_stack *stack)
+{
+	drop_from(stack, kernel_stack_hook_depth(stack), HOOK_TOP);
+}
+
+void kernel_stack_drop_leaves(struct kernel_stack *stack, const char *list)
+{
+	drop_from(stack, 0, list);
 }

@@ -46,5 +46,7 @@ bool kernel_stack_is_uprobe(const struct kernel_stack *stack);
 void kernel_stack_cut(struct kernel_stack *stack, size_t depth);
 /* Removes the hook's own frames from a stack that a hook took. */
 void kernel_stack_drop_hook(struct kernel_stack *stack);
+/* Removes the frames at the leaf that are in @list. */
+void kernel_stack_drop_leaves(struct kernel_stack *stack, const char *list);
 
 #endif

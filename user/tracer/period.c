@@ -3,9 +3,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "profile/events.h"
 #include "profile/vm.h"
 #include "tracer/state.h"
 #include "util/text.h"
+
+#define SOFTNET_PATH "/proc/net/softnet_stat"
 
 int period_begin(struct tracer *tracer)
 {
@@ -32,18 +35,79 @@ int period_begin(struct tracer *tracer)
 	for (size_t i = 0; i < MEASURES; i++)
 		profile->series[i].present = options->measures[i];
 	profile->first_measure = options->first_measure;
+	profile->slower_than_ns = options->slower_than_ns;
 	cpu = &profile->series[MEASURE_CPU];
 	text_copy(cpu->event, sizeof(cpu->event), event->name);
 	if (event_is_clock(event))
 		cpu->period_ns = sampler_period_ns(&options->sampler);
 	else
 		text_copy(cpu->unit, sizeof(cpu->unit), UNIT_EVENTS);
-	if (tracer->ifaces)
-		ifaces_restart(tracer->ifaces);
-	return 0;
+	if (!tracer->ifaces)
+		return 0;
+	ifaces_restart(tracer->ifaces);
+	return tracer->softnet.cpus.at ? 0 : softnet_read(SOFTNET_PATH, &tracer->softnet);
 }
 
-static int note_interfaces(const struct tracer *tracer, struct profile *profile)
+static int note_softnet(struct tracer *tracer, struct profile *profile)
+{
+	struct softnet before = tracer->softnet;
+	int err = softnet_read(SOFTNET_PATH, &tracer->softnet);
+
+	for (size_t i = 0; !err && i < before.cpus.count && i < tracer->softnet.cpus.count; i++) {
+		const struct softnet_cpu *old = &before.cpus.at[i],
+					 *new = &tracer->softnet.cpus.at[i];
+
+		if (old->seen && new->seen)
+			err = profile_add_cpu(
+				profile, &(struct profile_cpu){ i, new->squeezed - old->squeezed,
+								new->dropped - old->dropped });
+	}
+	vec_free(&before.cpus);
+	return err;
+}
+
+/* These never reach the stack, so they have the device's counter in place of one. */
+static int note_device_drops(struct account *account, const struct iface *iface, uint32_t root)
+{
+	static const char *const frames[LINK_COUNTERS] = {
+		[LINK_RX_MISSED] = DROP_PREFIX "rx_missed_errors]",
+		[LINK_RX_OVER] = DROP_PREFIX "rx_over_errors]",
+		[LINK_RX_FIFO] = DROP_PREFIX "rx_fifo_errors]",
+	};
+	struct series *drops = &account->profile->series[MEASURE_DROPS];
+	int result = 0;
+
+	for (size_t i = LINK_RX_MISSED; drops->present && result >= 0 && i < LINK_COUNTERS; i++) {
+		struct sample sample;
+
+		if (!iface->changes[i])
+			continue;
+		frames_start(&account->frames, account->profile);
+		frames_add(&account->frames, FRAME_DEVICE, FRAME_MARKER);
+		frames_add(&account->frames, frames[i], FRAME_MARKER);
+		result = frames_finish(&account->frames);
+		sample = sample_new(root, result);
+		if (result >= 0)
+			result = series_add(drops, &sample, iface->changes[i]);
+	}
+	return result < 0 ? result : 0;
+}
+
+/* The kernel counts nanoseconds. Rounding the running sum keeps the total right. */
+static void to_microseconds(struct series *series)
+{
+	uint64_t sum = 0;
+
+	vec_for_each(value, &series->samples.values) {
+		uint64_t before = sum;
+
+		sum += *value;
+		*value = sum / series->period_ns - before / series->period_ns;
+	}
+	series->total = sum / series->period_ns;
+}
+
+static int note_interfaces(struct tracer *tracer, struct profile *profile)
 {
 	for (size_t i = 0; tracer->ifaces && i < ifaces_count(tracer->ifaces); i++) {
 		const struct iface *iface = ifaces_at(tracer->ifaces, i);
@@ -51,15 +115,15 @@ static int note_interfaces(const struct tracer *tracer, struct profile *profile)
 		struct profile_interface *entry =
 			root < 0 ? NULL : map_put(&profile->interfaces, &root, sizeof(root));
 
-		if (!entry)
+		if (!entry || note_device_drops(&tracer->account, iface, root))
 			return -ENOMEM;
 		if (!iface->counted || entry->packets == UNMEASURED)
 			entry->packets = UNMEASURED;
 		else
-			entry->packets += iface->received;
+			entry->packets += iface->changes[LINK_RX_PACKETS];
 		entry->partial |= iface->partial;
 		if (iface->is_tap)
-			entry->to_reader += iface->sent;
+			entry->to_reader += iface->changes[LINK_TX_PACKETS];
 	}
 	return 0;
 }
@@ -107,6 +171,7 @@ static int note_losses(struct tracer *tracer, struct profile *profile)
 			[LOSS_UNTOLD] = stats.count[measure][NT_STAT_UNTOLD],
 			[LOSS_NESTED] = stats.count[measure][NT_STAT_NESTED],
 			[LOSS_EXITS] = stats.count[measure][NT_STAT_EXIT_LOST],
+			[LOSS_NO_START] = stats.count[measure][NT_STAT_NO_START],
 			[LOSS_MISSED] = measure == MEASURE_CPU ? missed : 0,
 		};
 
@@ -127,6 +192,10 @@ int period_end(struct tracer *tracer, uint64_t end)
 
 	if (!err)
 		err = note_interfaces(tracer, profile);
+	if (!err && tracer->ifaces)
+		err = note_softnet(tracer, profile);
+	to_microseconds(&profile->series[MEASURE_WAIT]);
+	to_microseconds(&profile->series[MEASURE_IRQ]);
 	if (!err)
 		err = note_vms(tracer, profile);
 	if (!err)

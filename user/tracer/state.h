@@ -3,6 +3,7 @@
 #ifndef NETTRACE_TRACER_STATE_H
 #define NETTRACE_TRACER_STATE_H
 
+#include "target/softnet.h"
 #include "tracer/account.h"
 #include "tracer/hooks.h"
 #include "tracer/tracer.h"
@@ -14,6 +15,7 @@ struct tracer {
 	struct kernel kernel;
 	struct ifaces *ifaces;
 	struct vms vms;
+	struct softnet softnet; /* at the start of the period */
 	struct unwind unwind;
 	struct hooks hooks;
 	unsigned int hooked_generation; /* of the kernel's symbols */

@@ -14,7 +14,7 @@
 /* A JIT can ring the doorbell without end. */
 #define DOORBELL_PAUSE_NS (40 * NS_PER_MS)
 
-static bool wants_receive(const struct tracer_options *options)
+bool tracer_wants_receive(const struct tracer_options *options)
 {
 	return !options->virtio || options->ifaces.names.count || options->ifaces.netns;
 }
@@ -22,7 +22,8 @@ static bool wants_receive(const struct tracer_options *options)
 static int find_targets(struct tracer *tracer, struct processes *processes)
 {
 	const struct tracer_options *options = tracer->options;
-	int err = wants_receive(options) ? ifaces_open(&options->ifaces, &tracer->ifaces) : 0;
+	int err =
+		tracer_wants_receive(options) ? ifaces_open(&options->ifaces, &tracer->ifaces) : 0;
 
 	for (size_t i = 0; !err && i < options->processes.count; i++)
 		err = match_processes(options->processes.at[i], processes);
@@ -41,6 +42,11 @@ static int open_capture(struct tracer *tracer)
 		.sample = options->measures[MEASURE_CPU],
 		.calls = options->measures[MEASURE_CALLS],
 		.requests = options->measures[MEASURE_REQUESTS],
+		.drops = options->measures[MEASURE_DROPS],
+		.wait = options->measures[MEASURE_WAIT],
+		.irq = options->measures[MEASURE_IRQ],
+		.polls = options->measures[MEASURE_POLLS],
+		.slower_than_ns = options->slower_than_ns,
 		.receive = tracer->ifaces,
 		.taps = tracer->ifaces && ifaces_may_have_taps(tracer->ifaces),
 		.vms = options->virtio,
@@ -64,7 +70,9 @@ static int open_capture(struct tracer *tracer)
 		.uprobes = wanted.calls || wanted.requests,
 		.weighted = !event_is_clock(options->sampler.event),
 	};
-	return kernel_open(&tracer->kernel, tracer->capture);
+	if (wanted.drops)
+		err = drop_reasons_load(&tracer->account.reasons);
+	return err ? err : kernel_open(&tracer->kernel, tracer->capture);
 }
 
 /* Gives the code that is new its tables, and hooks the VMs and the modules that are. */
@@ -216,6 +224,7 @@ void tracer_free(struct tracer *tracer)
 		return;
 	capture_free(tracer->capture);
 	account_free(&tracer->account);
+	vec_free(&tracer->softnet.cpus);
 	unwind_free(&tracer->unwind);
 	vms_free(&tracer->vms);
 	ifaces_free(tracer->ifaces);
@@ -233,7 +242,9 @@ bool tracer_done(const struct tracer *tracer)
 
 uint64_t tracer_total(const struct tracer *tracer)
 {
-	return tracer->account.total;
+	const struct measure_type *type = &measure_types[tracer->options->first_measure];
+
+	return tracer->account.total / (type->period_ns == UNMEASURED ? 1 : type->period_ns);
 }
 
 void tracer_describe(const struct tracer *tracer, bool with_pids, char *text, size_t size)

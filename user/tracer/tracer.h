@@ -15,11 +15,14 @@ struct tracer_options {
 	vec(const char *) processes;
 	bool measures[MEASURES];
 	enum measure first_measure;
+	uint64_t slower_than_ns;
 	struct sampler_options sampler;
 	const char *cpu_list; /* as the user wrote it, or NULL */
 };
 
 struct tracer;
+
+bool tracer_wants_receive(const struct tracer_options *options);
 
 /* @options must outlive the tracer. Free it even if this fails. */
 int tracer_start(const struct tracer_options *options, struct tracer **out);

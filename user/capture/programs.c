@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "capture/programs.h"
+
+#include "capture/skeleton.h"
+#include "util/file.h"
+
+/* The kernel gives the initial PID namespace this inode. */
+#define INITIAL_PID_NAMESPACE 0xEFFFFFFC
+
+static struct nt_config make_config(const struct capture_options *options)
+{
+	long max_frames = file_number("/proc/sys/kernel/perf_event_max_stack", NT_MAX_FRAMES);
+	uint32_t pid_namespace = file_inode("/proc/self/ns/pid");
+
+	return (struct nt_config){
+		.slower_than_ns = options->slower_than_ns,
+		.pid_namespace = pid_namespace == INITIAL_PID_NAMESPACE ? 0 : pid_namespace,
+		.max_frames = max_frames < NT_MAX_FRAMES ? max_frames : NT_MAX_FRAMES,
+		.receive = options->receive,
+		.taps = options->taps && options->sample,
+		.vms = options->vms,
+		.all_vms = options->all_vms,
+		.unwind = options->vms && (options->sample || options->calls) && tables_supported(),
+		.drivers = options->drivers,
+		.calls = options->calls,
+		.polls = options->polls,
+		.irq_time = options->irq,
+		.weigh_period = !event_is_clock(options->sampler->event),
+	};
+}
+
+static void choose_programs(struct nettrace_bpf *skeleton, const struct capture_options *options)
+{
+	const struct nt_config *config = &skeleton->rodata->config;
+	bool timed = options->slower_than_ns;
+	bool owners = options->receive && (options->sample || options->calls || options->drops ||
+					   options->polls || timed);
+	bool irqs = options->irq || (options->receive && options->sample && config->weigh_period);
+	const struct {
+		struct bpf_program *program;
+		bool wanted;
+	} choices[] = {
+		{ skeleton->progs.nt_sample, options->sample },
+		{ skeleton->progs.nt_poll, owners },
+		{ skeleton->progs.nt_packet, owners },
+		{ skeleton->progs.nt_tap_packet, config->taps },
+		{ skeleton->progs.nt_polls_begin, options->receive && timed },
+		{ skeleton->progs.nt_polls_end, options->receive && timed },
+		{ skeleton->progs.nt_drop, options->drops },
+		{ skeleton->progs.nt_irq_entry, irqs },
+		{ skeleton->progs.nt_irq_exit, irqs },
+		{ skeleton->progs.nt_wakeup, options->wait },
+		{ skeleton->progs.nt_switch, options->wait },
+		{ skeleton->progs.nt_raise, options->wait && options->receive },
+		{ skeleton->progs.nt_raised, options->wait && options->receive },
+		{ skeleton->progs.nt_exit, options->vms },
+		{ skeleton->progs.nt_entry, options->vms && timed },
+		{ skeleton->progs.nt_halt_end, options->vms && timed },
+	};
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, skeleton->obj)
+		bpf_program__set_autoload(program, false);
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
+		bpf_program__set_autoload(choices[i].program, choices[i].wanted);
+}
+
+static void shrink_unless(struct bpf_map *map, bool used)
+{
+	if (!used)
+		bpf_map__set_max_entries(map, 1);
+}
+
+void programs_choose(struct nettrace_bpf *skeleton, const struct capture_options *options)
+{
+	skeleton->rodata->config = make_config(options);
+	choose_programs(skeleton, options);
+	shrink_unless(skeleton->maps.nt_vms, options->vms);
+	shrink_unless(skeleton->maps.nt_vcpus, options->vms);
+	shrink_unless(skeleton->maps.nt_exit_parks, options->vms && options->slower_than_ns);
+	shrink_unless(skeleton->maps.nt_waiters, options->wait);
+	/* Before 5.11, a trie's largest size counts against the limit on locked memory. */
+	shrink_unless(skeleton->maps.nt_code, skeleton->rodata->config.unwind);
+	if (options->wait)
+		bpf_map__set_max_entries(skeleton->maps.nt_histories, libbpf_num_possible_cpus());
+}

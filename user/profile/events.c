@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "profile/events.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "util/text.h"
+
+struct bucket {
+	const char *name;
+	uint64_t ns;
+	uint64_t count;
+};
+
+const char *item_frame(const struct profile *profile, const struct item *item, size_t back)
+{
+	size_t depth;
+	const uint32_t *frames = profile_stack_frames(profile, item->sample->stack, &depth);
+
+	return back < depth ? profile_frame_name(profile, frames[depth - 1 - back]) : "";
+}
+
+void marker_value(const char *marker, char *value, size_t size)
+{
+	const char *colon = strchr(marker, ':');
+
+	if (marker[0] == '[' && text_ends(marker, "]")) {
+		marker = colon ? colon + 1 : marker + 1;
+		snprintf(value, size, "%.*s", (int)strlen(marker) - 1, marker);
+	} else {
+		text_copy(value, size, marker);
+	}
+}
+
+static uint64_t marker_number(const char *marker, const char *prefix)
+{
+	return text_starts(marker, prefix) ? strtoull(marker + strlen(prefix), NULL, 10) : 0;
+}
+
+struct poll_totals polls_of(const struct selection *polls, const struct subject *subject)
+{
+	struct poll_totals totals = {};
+
+	vec_for_each(item, &polls->items) {
+		if (!subject_has(subject, item))
+			continue;
+		totals.polls += item->value;
+		totals.work += (double)item->value *
+			       marker_number(item_frame(polls->profile, item, 0), WORK_PREFIX);
+		if (!strcmp(item_frame(polls->profile, item, 1), FRAME_BUDGET_FULL))
+			totals.full += item->value;
+	}
+	return totals;
+}
+
+static int compare_buckets(const void *a, const void *b)
+{
+	const struct bucket *left = a, *right = b;
+	int order = strcmp(left->name, right->name);
+
+	return order ? order : COMPARE(left->ns, right->ns);
+}
+
+static int by_max(const void *a, const void *b)
+{
+	const struct histogram *left = a, *right = b;
+
+	return left->max != right->max ? COMPARE(right->max, left->max)
+				       : strcmp(left->name, right->name);
+}
+
+/* Sums up the buckets that share the first one's name, and gives how many those are. */
+static size_t summarise(const struct bucket *buckets, size_t count, uint64_t threshold,
+			struct histogram *histogram)
+{
+	uint64_t below = 0;
+	size_t used = 0;
+
+	*histogram = (struct histogram){ .name = buckets->name };
+	for (; used < count && !strcmp(buckets[used].name, buckets->name); used++)
+		histogram->count += buckets[used].count;
+	for (size_t i = 0; i < used; below += buckets[i++].count) {
+		if (below < 0.5 * histogram->count)
+			histogram->p50 = buckets[i].ns;
+		if (below < 0.99 * histogram->count)
+			histogram->p99 = buckets[i].ns;
+		if (buckets[i].ns >= threshold)
+			histogram->slow += buckets[i].count;
+		histogram->max = buckets[i].ns;
+	}
+	return used;
+}
+
+int histograms_of(const struct selection *durations, const struct subject *subject,
+		  struct histograms *histograms)
+{
+	const struct profile *profile = durations->profile;
+	vec(struct bucket) buckets = {};
+	struct histogram histogram;
+	int err = 0;
+
+	histograms->all.count = 0;
+	vec_for_each(item, &durations->items) {
+		struct bucket bucket = { item_frame(profile, item, 1),
+					 marker_number(item_frame(profile, item, 0), NS_PREFIX),
+					 item->value };
+
+		if (!err && subject_has(subject, item))
+			err = vec_add(&buckets, bucket);
+	}
+	vec_sort(&buckets, compare_buckets);
+	for (size_t i = 0; !err && i < buckets.count;) {
+		i += summarise(buckets.at + i, buckets.count - i, profile->slower_than_ns,
+			       &histogram);
+		err = vec_add(&histograms->all, histogram);
+	}
+	vec_sort(&histograms->all, by_max);
+	vec_free(&buckets);
+	return err;
+}
+
+struct profile_cpu softnet_totals(const struct profile *profile, struct profile_cpu *worst)
+{
+	struct profile_cpu sum = {};
+
+	*worst = sum;
+	vec_for_each(cpu, &profile->cpus) {
+		sum.squeezed += cpu->squeezed;
+		sum.backlog_drops += cpu->backlog_drops;
+		if (cpu->squeezed + cpu->backlog_drops > worst->squeezed + worst->backlog_drops)
+			*worst = *cpu;
+	}
+	return sum;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The markers that the stacks of drops, waits, polls and durations end in, and sums over them. */
+#ifndef NETTRACE_PROFILE_EVENTS_H
+#define NETTRACE_PROFILE_EVENTS_H
+
+#include "profile/digest.h"
+
+#define DROP_PREFIX "[drop:"
+#define FRAME_DEVICE "[device]"
+#define BEHIND_PREFIX "[behind:"
+#define FRAME_WAKING "[waking]"
+#define FRAME_SOFTIRQ_DELAY "[softirq delay]"
+#define FRAME_HARDIRQ "[hardirq]"
+#define FRAME_BUDGET_FULL "[budget:full]"
+#define FRAME_BUDGET_LEFT "[budget:left]"
+#define WORK_PREFIX "[work:"
+#define FRAME_POLL "[poll]"
+#define NS_PREFIX "[ns:"
+
+/* A sample takes up to 30 us in a VM, and so lengthens the poll or the exit that it lands in. */
+#define LOW_THRESHOLD_NS 100000
+#define LOW_THRESHOLD_WARNING                                                                      \
+	"With --slower-than under 100us, a sample's own cost can make a poll or an exit slow"
+
+/* The name of the frame that is @back from the item's leaf, or "". */
+const char *item_frame(const struct profile *profile, const struct item *item, size_t back);
+
+/* Copies the VALUE out of "[NAME:VALUE]", or the NAME out of "[NAME]". */
+void marker_value(const char *marker, char *value, size_t size);
+
+struct poll_totals {
+	uint64_t polls;
+	uint64_t full;
+	double work;
+};
+
+struct poll_totals polls_of(const struct selection *polls, const struct subject *subject);
+
+/* Each is the start of a bucket, so up to a sixteenth too low. */
+struct histogram {
+	const char *name; /* the frame of a poll or of an exit */
+	uint64_t count, slow;
+	uint64_t p50, p99, max;
+};
+
+struct histograms {
+	vec(struct histogram) all; /* the longest first */
+};
+
+int histograms_of(const struct selection *durations, const struct subject *subject,
+		  struct histograms *histograms);
+
+/* Summed over the CPUs that were traced. Sets @worst to the one with the most of either. */
+struct profile_cpu softnet_totals(const struct profile *profile, struct profile_cpu *worst);
+
+#endif

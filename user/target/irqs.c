@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "target/irqs.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "util/file.h"
+#include "util/text.h"
+
+/* A virtio device has its interrupts in the PCI device above it. */
+static DIR *open_vectors(const char *device)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%smsi_irqs", device,
+		 text_starts(text_basename(device), "virtio") ? "../" : "");
+	return opendir(path);
+}
+
+int irqs_read(const struct link *link, bool is_own_netns, struct iface_irqs *irqs)
+{
+	char path[256], *device;
+	int number, err = 0;
+	DIR *vectors;
+
+	/* Netlink names the device from 5.14. sysfs shows only the interfaces of one namespace. */
+	if (link->bus[0])
+		snprintf(path, sizeof(path), "/sys/bus/%s/devices/%s", link->bus, link->device);
+	else
+		snprintf(path, sizeof(path), "/sys/class/net/%s/device", link->name);
+	device = link->bus[0] || is_own_netns ? realpath(path, NULL) : NULL;
+	if (!device)
+		return 0;
+	text_copy(irqs->device, sizeof(irqs->device), text_basename(device));
+	text_copy(irqs->interface, sizeof(irqs->interface), link->name);
+	vectors = open_vectors(device);
+	free(device);
+	if (!vectors)
+		return 0;
+	irqs->numbers.count = 0;
+	while (!err && (number = file_next_number(vectors)) >= 0)
+		err = vec_add(&irqs->numbers, number);
+	closedir(vectors);
+	return err;
+}
+
+/* "eth4" or "eth4-rx-0", but not "eth40". The kernel's name is cut to 15 bytes. */
+static bool is_named_after(const char *name, const char *owner)
+{
+	size_t length = strnlen(owner, IF_NAMESIZE - 1);
+
+	return length && !strncmp(name, owner, length) && (!name[length] || name[length] == '-');
+}
+
+/* A wired interrupt may be shared, so there the handler's name must tell. */
+bool irqs_match(const struct iface_irqs *irqs, uint32_t number, const char *name)
+{
+	vec_for_each(own, &irqs->numbers) {
+		if (*own == number)
+			return true;
+	}
+	return !irqs->numbers.count &&
+	       (is_named_after(name, irqs->interface) || is_named_after(name, irqs->device));
+}

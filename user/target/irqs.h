@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Which hard interrupts are an interface's. */
+#ifndef NETTRACE_TARGET_IRQS_H
+#define NETTRACE_TARGET_IRQS_H
+
+#include "target/ifaces.h"
+
+/* Adds to @irqs the message-signalled interrupts of the device behind @link. */
+int irqs_read(const struct link *link, bool is_own_netns, struct iface_irqs *irqs);
+
+/* Whether the handler called @name, of the interrupt @number, is the interface's. */
+bool irqs_match(const struct iface_irqs *irqs, uint32_t number, const char *name);
+
+#endif
