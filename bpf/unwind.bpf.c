@@ -64,6 +64,8 @@ __noinline int unwind_find_row(__u32 slot, __u64 address)
 	/* A table's first row has address 0, so the search always ends on a row. */
 	address -= code->bias;
 	walk->row = code->first;
+	/* clang closes this loop by falling through, which the verifier of 6.1 refuses. */
+#pragma unroll
 	for (int bit = NT_MAX_ROW_BITS - 1; bit >= 0; bit--) {
 		walk->probe = READ_ONCE(walk->row) + (1U << bit);
 		if (READ_ONCE(walk->probe) - code->first >= code->count)
