@@ -1,5 +1,5 @@
 /*
- * Usage: stacks MODE [PLUGIN [PROGRAM]]
+ * Usage: stacks MODE [PLUGIN [NEXT]]
  *
  * A process without frame pointers whose stacks are known. It prints "ready", waits for SIGUSR1,
  * spends WORK_MS of CPU time in the function run_MODE, and exits.
@@ -22,6 +22,7 @@
 
 #define MAX_SECONDS 60
 #define WORK_MS 200
+#define RELOAD_MS 1500
 #define MAX_DEPTH 200
 
 static volatile sig_atomic_t done;
@@ -38,7 +39,8 @@ static void on_timer(int signo)
 static void start_timer(int ms)
 {
 	done = 0;
-	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_usec = ms * 1000 }, NULL);
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value = { ms / 1000, ms % 1000 * 1000 } },
+		  NULL);
 }
 
 static void *from_plugin(const char *name)
@@ -57,7 +59,9 @@ static FRAME void spin(void)
 {
 	void *frames[MAX_DEPTH];
 
+	/* The signal is raised by this thread, so the handler may call anything. */
 	if (prints_depth)
+		/* NOLINTNEXTLINE(bugprone-signal-handler) */
 		done = printf("%d\n", backtrace(frames, MAX_DEPTH));
 	while (!done)
 		continue;
@@ -92,6 +96,23 @@ static FRAME void run_late(void)
 
 	start_timer(2 * WORK_MS);
 	warm_up(&done);
+	start_timer(WORK_MS);
+	run_chain();
+	NO_TAIL_CALL();
+}
+
+/* The next library takes the first one's addresses, and leaves the size of the code as it was. */
+static FRAME void run_reload(void)
+{
+	void *before = from_plugin("plugin_spin");
+
+	spin();
+	dlclose(plugin);
+	plugin = dlopen(arguments[3], RTLD_NOW);
+	if (from_plugin("plugin_spin") != before)
+		errx(1, "the second library is at another address");
+	start_timer(RELOAD_MS);
+	spin();
 	start_timer(WORK_MS);
 	run_chain();
 	NO_TAIL_CALL();
@@ -291,6 +312,7 @@ static const struct mode {
 	{ "chain", run_chain },
 	{ "depth", run_chain }, /* prints how many frames libgcc's unwinder finds there */
 	{ "late", run_late },
+	{ "reload", run_reload },
 	{ "exec", run_exec },
 	{ "after_exec", run_late },
 	{ "vdso", run_vdso },
@@ -330,13 +352,13 @@ int main(int argc, char **argv)
 	while (argc > 1 && mode->name && strcmp(mode->name, argv[1]) != 0)
 		mode++;
 	if (argc < 2 || !mode->name)
-		errx(2, "usage: stacks MODE [PLUGIN [PROGRAM]]");
+		errx(2, "usage: stacks MODE [PLUGIN [NEXT]]");
 	arguments = argv;
 	prints_depth = !strcmp(mode->name, "depth");
 	alarm(MAX_SECONDS);
 	signal(SIGPROF, on_timer);
 	signal(SIGUSR2, on_signal);
-	if (mode->run == run_chain)
+	if (mode->run == run_chain || mode->run == run_reload)
 		from_plugin("plugin_enter");
 	if (!prints_depth && strcmp(mode->name, "after_exec") != 0)
 		wait_for_start();

@@ -38,6 +38,15 @@ depths() {
 	assert_share 100 "];($START;run_late|\\[truncated]);plugin_spin\$" ';plugin_spin$'
 }
 
+@test "a library that takes another's very place gets its own names" {
+	objcopy --redefine-sym plugin_hidden=next_hidden "$PROGRAMS/plugin.so" "$TMP/next.so"
+	start_stacks reload reload "$PROGRAMS/plugin.so" "$TMP/next.so"
+	# So seldom that next to never does a sample see the moment with neither.
+	HZ=199 trace_stacks
+	assert_samples 20 "];$START;run_reload;$SORT;${PLUGIN%plugin_hidden}next_hidden;$SIGNAL\$"
+	refute_grep plugin_hidden "$OUT"
+}
+
 @test "after an exec, the same addresses have the new program's tables and names" {
 	cp "$PROGRAMS/stacks-fixed" "$TMP/before"
 	objcopy --redefine-sym spin=new_spin "$TMP/before" "$TMP/after"

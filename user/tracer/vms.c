@@ -6,6 +6,9 @@
 #include "util/log.h"
 #include "util/text.h"
 
+/* One library can take another's place and leave no other sign. A round is 250 ms at most. */
+#define MAX_STALE_ROUNDS 4
+
 static struct image *find_image(struct vm *vm, uint64_t id)
 {
 	struct image *added;
@@ -124,11 +127,13 @@ bool vms_all_gone(const struct vms *vms)
 const struct space *vms_space(struct vms *vms, struct vm *vm, const struct nt_stack *stack)
 {
 	struct image *image = find_image(vm, stack->image);
+	uint64_t age;
 
 	if (!image)
 		return NULL;
-	if (image->refreshed == vms->round + 1 ||
-	    (stack->code_pages == image->code_pages && space_find(&image->space, stack->ips[0])))
+	age = vms->round + 1 - image->refreshed;
+	if (!age || (age < MAX_STALE_ROUNDS && stack->code_pages == image->code_pages &&
+		     space_find(&image->space, stack->ips[0])))
 		return &image->space;
 	image->code_pages = stack->code_pages;
 	image->refreshed = vms->round + 1;
