@@ -39,8 +39,9 @@ PROGRAMS := $(addprefix $(BUILD)/programs/,stacks stacks-fixed plugin.so plugin-
 SKELETON := $(BUILD)/skel/nettrace.skel.h
 
 all: $(BUILD)/nettrace
-unit: $(UNIT_SOURCES:tests/%.c=$(BUILD)/%) $(PROGRAMS)
-tools: $(TOOL_SOURCES:tests/%.c=$(BUILD)/%) $(PROGRAMS)
+unit: $(UNIT_SOURCES:tests/%.c=$(BUILD)/%) programs
+tools: $(TOOL_SOURCES:tests/%.c=$(BUILD)/%)
+programs: $(PROGRAMS)
 
 $(BUILD)/bpf/%.o: bpf/%.c
 	@mkdir -p $(@D)
@@ -133,5 +134,5 @@ clean:
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/user/*/*.d $(BUILD)/sanitized/user/*/*.d)
 
-.PHONY: all unit tools tidy clean $(TIDY_USER) $(TIDY_BPF)
+.PHONY: all unit tools programs tidy clean $(TIDY_USER) $(TIDY_BPF)
 .DELETE_ON_ERROR:
