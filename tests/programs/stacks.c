@@ -147,6 +147,7 @@ static void on_brief_signal(int signo)
 static FRAME void run_signals(void)
 {
 	signal(SIGUSR2, on_brief_signal);
+	start_timer(3 * WORK_MS);
 	while (!done)
 		raise(SIGUSR2);
 }

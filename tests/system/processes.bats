@@ -14,7 +14,7 @@ trace_callchains() {
 	local callchains=("${SPAWNED[@]}")
 	start_trace -F "$HZ" "$@"
 	finish_callchain "${callchains[@]}"
-	stop_trace
+	wait_trace
 }
 
 @test "a process is rooted at its executable's name and [main], with its user frames in order" {
@@ -32,7 +32,7 @@ trace_callchains() {
 
 @test "kernel frames follow the user frames that called them, and only they are annotated" {
 	trace_callchains --pid "$ONE" --annotate
-	assert_samples 10 ';main;outer;inner;(leaf;)?syscall;.*sys_clock_gettime_\[k]'
+	assert_samples 10 ';main;outer;inner;leaf;has_work_\[i];syscall;.*sys_clock_gettime_\[k]'
 	refute_grep '(;main|;leaf|])_\[k]' "$OUT"
 }
 
