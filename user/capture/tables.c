@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define WINDOW (1 << 20)
+
 bool tables_supported(void)
 {
 #ifdef __x86_64__
@@ -22,14 +24,18 @@ bool tables_supported(void)
 #endif
 }
 
+/* A window at a time, since all that is mapped counts as resident. */
 static int fill(int fd, const char *bytes, size_t size)
 {
-	char *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	for (size_t done = 0; done < size; done += WINDOW) {
+		size_t part = size - done < WINDOW ? size - done : WINDOW;
+		char *shared = mmap(NULL, part, PROT_READ | PROT_WRITE, MAP_SHARED, fd, done);
 
-	if (shared == MAP_FAILED)
-		return -errno;
-	memcpy(shared, bytes, size);
-	munmap(shared, size);
+		if (shared == MAP_FAILED)
+			return -errno;
+		memcpy(shared, bytes + done, part);
+		munmap(shared, part);
+	}
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "tracer/tracer.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "tracer/state.h"
@@ -127,6 +128,10 @@ int tracer_start(const struct tracer_options *options, struct tracer **out)
 	if (!*out)
 		return -ENOMEM;
 	(*out)->options = options;
+#ifdef M_MMAP_THRESHOLD
+	/* Left to raise this by itself, glibc keeps 14 MB of what building the tables has freed. */
+	mallopt(M_MMAP_THRESHOLD, 128 << 10);
+#endif
 	raised = rights_set(true);
 	err = start(*out);
 	rights_set(raised);
