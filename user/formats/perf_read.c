@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "formats/perf_line.h"
+#include "formats/perf_layout.h"
 #include "formats/read.h"
 #include "symbols/name.h"
 #include "util/log.h"
@@ -15,22 +15,19 @@
 #define MAX_CACHED_LENGTH 200
 #define MAX_EVENTS 256
 
-/* What the start of the file shows of how it was printed. */
-struct layout {
-	bool has_headers, has_chains;
-	bool has_tid, has_time, has_event, has_file; /* on every line */
-};
-
 struct reader {
 	struct input *input;
 	struct profile *profile;
-	struct layout layout;
+	struct perf_layout layout;
 	const char *wanted_event;
 	map(uint64_t) events; /* their numbers of samples */
 	int chosen_event;
 	map(uint32_t) lines; /* their frames */
 	uint64_t first_ns, last_ns;
 	bool has_periods;
+	bool after_frame;
+	uint64_t bare_line; /* a frame that lacks its file, unless the next line explains why */
+	size_t blank_lines; /* in a row */
 
 	/* The sample being read. */
 	enum {
@@ -44,62 +41,7 @@ struct reader {
 	vec(uint32_t) frames;
 };
 
-/* A command may start with '#', but not with "# ". Side-band records are no samples either. */
-static bool is_comment(const char *line, size_t length)
-{
-	struct perf_header header;
-
-	if (line[strspn(line, " \t")] != '#')
-		return memmem(line, length, "PERF_RECORD_", strlen("PERF_RECORD_"));
-	perf_parse_header(line, length, true, &header);
-	return line[strspn(line, " \t") + 1] == ' ' || !header.has_time;
-}
-
-/* -F +srcline puts "  file.c:12" or "  file[address]" after each frame. */
-static bool is_source_line(const char *line, size_t length)
-{
-	struct perf_header header;
-
-	if (length < 4 || line[0] != ' ' || line[1] != ' ' || line[2] == ' ')
-		return false;
-	perf_parse_header(line, length, true, &header);
-	return !perf_header_is_certain(&header) &&
-	       (memchr(line, ':', length) || line[length - 1] == ']');
-}
-
-static void find_layout(const struct input *input, struct layout *layout)
-{
-	const char *at = input->at, *line;
-	struct perf_header header;
-	struct perf_frame frame;
-	size_t length, frames = 0, headers = 0, tids = 0;
-	bool any_blank = false, any_tab = false;
-
-	while (headers < 256 && perf_preview_line(&at, input->end, &line, &length) &&
-	       (at[-1] == '\n' || !headers)) {
-		any_blank |= !length && frames;
-		if (!length || is_comment(line, length) || is_source_line(line, length))
-			continue;
-		if (perf_is_frame(line, length)) {
-			perf_parse_frame(line, length, &frame);
-			any_tab |= *line == '\t';
-			if (!frames++)
-				layout->has_file = frame.file.at;
-			continue;
-		}
-		perf_parse_header(line, length, true, &header);
-		tids += header.tid != NO_LABEL || memmem(line, length, " -1", 3);
-		if (headers++)
-			continue;
-		layout->has_time = header.has_time;
-		layout->has_event = header.event.length;
-	}
-	layout->has_headers = headers;
-	/* With neither headers nor call graphs, each line looks like a frame but is a sample. */
-	layout->has_chains = headers ? frames : any_tab || any_blank;
-	/* A few corrupt lines must not change how the rest are read. */
-	layout->has_tid = tids >= headers - headers / 10;
-}
+static const struct perf_header no_header = { .pid = NO_LABEL, .tid = NO_LABEL, .cpu = NO_LABEL };
 
 static bool span_has(struct span span, const char *text)
 {
@@ -114,14 +56,12 @@ static int parse_frame(struct reader *reader, const char *line, size_t length)
 
 	perf_parse_frame(line, length, &frame);
 	if (reader->layout.has_file && !frame.file.at)
-		return input_error(reader->input,
-				   "this frame has no (file) as the others do; is the "
-				   "file cut off or corrupt?");
+		reader->bare_line = reader->input->line;
 	if (span_has(frame.file, "kernel.kallsyms") || span_has(frame.file, "vmlinux") ||
 	    span_has(frame.file, ".ko") ||
 	    (frame.address.length == 16 && !memcmp(frame.address.at, "ffff", 4)))
 		kind = FRAME_KERNEL;
-	if (frame.file.length == strlen("inlined") && span_has(frame.file, "inlined"))
+	if (perf_frame_is_inlined(&frame))
 		kind = FRAME_INLINED;
 
 	snprintf(name, sizeof(name), "%.*s", (int)frame.symbol.length, frame.symbol.at);
@@ -150,7 +90,7 @@ static int frame_of(struct reader *reader, const char *line, size_t length)
 	if (cached)
 		return *cached;
 	frame = parse_frame(reader, line, length);
-	if (frame < 0)
+	if (frame < 0 || reader->bare_line)
 		return frame;
 	if (reader->lines.values.count == MAX_CACHED_LINES)
 		map_free(&reader->lines);
@@ -248,7 +188,7 @@ static int start_sample(struct reader *reader, const struct perf_header *header)
 
 static int read_header(struct reader *reader, const char *line, size_t length)
 {
-	struct layout *layout = &reader->layout;
+	struct perf_layout *layout = &reader->layout;
 	struct perf_header header;
 
 	perf_parse_header(line, length, layout->has_tid, &header);
@@ -258,25 +198,22 @@ static int read_header(struct reader *reader, const char *line, size_t length)
 				   "'%.60s' is neither a frame nor a sample's header like "
 				   "the first; is the file cut off or corrupt?",
 				   line);
-	if (!layout->has_chains && header.frame.length && reader->state == NO_SAMPLE)
-		layout->has_file = line[length - 1] == ')' && memmem(line, length, " (", 2);
+	reader->after_frame = header.frame.length;
 	return start_sample(reader, &header);
 }
 
 static int read_frame(struct reader *reader, const char *line, size_t length)
 {
-	static const struct perf_header none = { .pid = NO_LABEL,
-						 .tid = NO_LABEL,
-						 .cpu = NO_LABEL };
 	int result = 0;
 
+	reader->after_frame = true;
 	if (reader->state == NO_SAMPLE && reader->layout.has_headers)
 		return input_error(reader->input,
 				   "a frame comes before any sample's header; is the "
 				   "file's start cut off?");
 	if (reader->state == NO_SAMPLE ||
 	    (!reader->layout.has_headers && !reader->layout.has_chains))
-		result = start_sample(reader, &none);
+		result = start_sample(reader, &no_header);
 	if (result || reader->state != WANTED)
 		return result;
 	if (reader->frames.count == MAX_DEPTH)
@@ -287,18 +224,63 @@ static int read_frame(struct reader *reader, const char *line, size_t length)
 	return result < 0 ? result : vec_add(&reader->frames, result);
 }
 
+/* With no headers, a blank line comes before and after each chain, even an empty one. */
+static int read_blank(struct reader *reader)
+{
+	int err = 0;
+
+	if (reader->layout.has_headers)
+		return 0;
+	if (reader->layout.has_blank_pairs && ++reader->blank_lines > 2 && reader->blank_lines % 2)
+		err = start_sample(reader, &no_header);
+	return err ? err : finish_sample(reader);
+}
+
+/* Under -F +srcline, "(inlined)" moves from the frame's line to this one. */
+static int mark_inlined(struct reader *reader)
+{
+	char name[NAME_SIZE];
+	uint32_t *last;
+	int frame;
+
+	reader->bare_line = 0;
+	if (reader->state != WANTED || !reader->frames.count)
+		return 0;
+	last = &reader->frames.at[reader->frames.count - 1];
+	text_copy(name, sizeof(name), profile_frame_name(reader->profile, *last));
+	frame = profile_frame(reader->profile, name, FRAME_INLINED);
+	*last = frame;
+	return frame < 0 ? frame : 0;
+}
+
+static int check_bare_frame(struct reader *reader)
+{
+	if (!reader->bare_line)
+		return 0;
+	reader->input->line = reader->bare_line;
+	return input_error(
+		reader->input,
+		"this frame has no (file) as the others do; is the file cut off or corrupt?");
+}
+
 static int read_line(struct reader *reader, const char *line, size_t length)
 {
-	const struct layout *layout = &reader->layout;
+	const struct perf_layout *layout = &reader->layout;
+	bool after_frame = reader->after_frame;
 
+	reader->after_frame = false;
+	if (after_frame && perf_is_source_line(line, length))
+		return perf_says_inlined(line, length) ? mark_inlined(reader) : 0;
+	if (reader->bare_line)
+		return check_bare_frame(reader);
 	if (!length)
-		return layout->has_headers ? 0 : finish_sample(reader);
+		return read_blank(reader);
 	if ((layout->has_chains || !layout->has_headers || *line == '\t') &&
-	    perf_is_frame(line, length))
+	    perf_is_frame(line, length)) {
+		reader->blank_lines = 0;
 		return read_frame(reader, line, length);
-	if (is_comment(line, length) || is_source_line(line, length))
-		return 0;
-	return read_header(reader, line, length);
+	}
+	return perf_is_comment(line, length) ? 0 : read_header(reader, line, length);
 }
 
 static int describe(struct reader *reader)
@@ -330,8 +312,13 @@ static int describe(struct reader *reader)
 	if (reader->has_periods)
 		text_copy(series->unit, sizeof(series->unit),
 			  series->period_ns == 1 ? UNIT_NANOSECONDS : UNIT_EVENTS);
-	if (reader->last_ns > reader->first_ns && reader->last_ns - reader->first_ns <= MAX_TOTAL)
-		reader->profile->duration_ns = reader->last_ns - reader->first_ns;
+	if (reader->last_ns <= reader->first_ns ||
+	    reader->last_ns - reader->first_ns > MAX_TOTAL / 2)
+		return 0;
+	reader->profile->duration_ns = reader->last_ns - reader->first_ns;
+	/* The first sample stands for the period before it. */
+	if (series->period_ns == 1)
+		reader->profile->duration_ns += series->total / series->sample_count;
 	return 0;
 }
 
@@ -341,14 +328,17 @@ int perf_read(struct input *input, const char *event, struct profile *profile)
 				 .profile = profile,
 				 .wanted_event = event,
 				 .chosen_event = -1,
+				 .blank_lines = 1,
 				 .first_ns = UINT64_MAX };
 	int result, err = 0;
 	size_t length;
 	char *line;
 
-	find_layout(input, &reader.layout);
+	perf_find_layout(input->at, input->end, &reader.layout);
 	while (!err && (result = input_line(input, &line, &length)))
 		err = result < 0 ? result : read_line(&reader, line, length);
+	if (!err)
+		err = check_bare_frame(&reader);
 	if (!err)
 		err = finish_sample(&reader);
 	if (!err)

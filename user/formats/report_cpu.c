@@ -178,7 +178,7 @@ int report_subjects(const struct selection *selection, FILE *out)
 	vec_for_each(subject, &subjects.all)
 		sum += subject->value;
 	if (!sum)
-		report_line(out, "%s", ""), report_line(out, "No samples.");
+		fputs("\nNo samples.\n", out);
 	vec_for_each(subject, &subjects.all) {
 		if (!err && detailed < DETAILED_SUBJECTS &&
 		    deserves_detail(selection, subject, sum)) {

@@ -118,13 +118,18 @@ struct figure cost_figure(const struct cost_column *column, uint64_t value)
 	return figure;
 }
 
+/* Where values are sums of periods, this takes the periods to be equal. */
+static double samples_in(const struct series *series, uint64_t value)
+{
+	return (double)value * series_sample_count(series) / series->total;
+}
+
 bool has_few_samples(const struct selection *selection, const struct subject *subject)
 {
 	const struct series *series = selection->series;
 
 	return series == &selection->profile->series[MEASURE_CPU] &&
-	       (double)subject->value * series_sample_count(series) <
-		       (double)TRUSTED_SAMPLES * series->total;
+	       samples_in(series, subject->value) < TRUSTED_SAMPLES;
 }
 
 struct phrase phrase_subject(const struct selection *selection, const struct subject *subject)
@@ -142,7 +147,10 @@ struct phrase phrase_subject(const struct selection *selection, const struct sub
 		append(phrase, "%s CPUs, ", cost_figure(&cpus, subject->value).text);
 	if (workload.has_cost)
 		append(phrase, "%s %s, ", cost_figure(&cost, subject->value).text, cost.heading);
-	append(phrase, "%" PRIu64 " %s", subject->value, selection->series->unit);
+	if (cpus.is_cpus && selection->series->period_ns == 1 && selection->series->total)
+		append(phrase, "%.0f " UNIT_SAMPLES, samples_in(selection->series, subject->value));
+	else
+		append(phrase, "%" PRIu64 " %s", subject->value, selection->series->unit);
 	return phrase;
 }
 
