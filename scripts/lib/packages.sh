@@ -7,7 +7,7 @@ declare -A PACKAGES=(
 	[demo]="iproute2 ethtool libdevel-nytprof-perl"
 	[lint]="clang-format clang-tidy shellcheck"
 	[test]="libcmocka-dev bats linux-perf iproute2 ethtool nftables libcap2-bin util-linux procps
-		jq time libdevel-nytprof-perl"
+		jq time libdevel-nytprof-perl chromium tmux golang-go golang-github-google-pprof-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2 jq
 		debian-archive-keyring"
 )

@@ -15,10 +15,14 @@ static void take_times(struct recording_reader *reader)
 	const char *start = reader_text(reader, reader->top, "start");
 	double ns = json_number_value(duration) * NS_PER_S;
 	struct tm time = {};
+	long offset;
 
-	if (*start && !strptime(start, RECORDING_TIME_FORMAT, &time))
+	/* Tools that rewrite JSON may spell the zone as an offset, or part the time with a space.
+	 */
+	if (*start && !strptime(start, "%FT%T%z", &time) && !strptime(start, "%F %T%z", &time))
 		reader_fail(reader, "start", "a time such as 2026-12-25T08:00:00Z");
-	reader->profile->start = *start ? timegm(&time) : 0;
+	offset = time.tm_gmtoff;
+	reader->profile->start = *start ? timegm(&time) - offset : 0;
 
 	reader->profile->duration_ns = UNMEASURED;
 	if (json_is_number(duration) && ns >= 0 && ns <= MAX_TOTAL)

@@ -73,7 +73,9 @@ static void describe_change(const struct diff *diff, const struct box *box, char
 	double before = box->value.before * diff->sides[AFTER].cost;
 	double after = diff->sides[AFTER].cost * box->value.now;
 	int pale = 215 - 110 * fmin(1, fabs(after - before) / fmax(fmin(before, after), 1e-300));
-	bool is_real = diff_is_real(diff, before, after);
+	struct change change = { .cost = { before, after },
+				 .wakeups = box->stage == STAGE_WAKEUP ? (before + after) / 2 : 0 };
+	bool is_real = diff_is_real(diff, &change);
 
 	if (!is_real)
 		text_copy(colour, 16, NOISE_COLOUR);
@@ -217,8 +219,8 @@ static void write_start(const struct picture *picture)
 {
 	fprintf(picture->out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" "
-		"data-layout=\"%d %d %g\">\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
+		"viewBox=\"0 0 %d %d\" data-layout=\"%d %d %g\">\n"
 		"<style>\n"
 		"text { font: 12px sans-serif; fill: #1c2833 }\n"
 		"#heading { font-size: 17px; font-weight: bold }\n"
@@ -226,14 +228,15 @@ static void write_start(const struct picture *picture)
 		"#reset { fill: #1f618d; cursor: pointer; text-decoration: underline }\n"
 		"#boxes g { cursor: pointer }\n"
 		"#boxes text { font: 11px monospace; pointer-events: none }\n"
-		"#boxes rect { stroke: #fff; stroke-width: 0.3 }\n"
+		"#boxes rect { stroke: #fff; stroke-width: 0.5 }\n"
 		"#boxes g:hover rect { stroke: #1c2833; stroke-width: 1 }\n"
 		"#boxes .found rect { fill: #e83ee8 }\n"
 		".outer { opacity: 0.55 }\n"
 		".gone { display: none }\n"
 		"</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-		WIDTH, picture->bottom + FOOTER, MARGIN, WIDTH - 2 * MARGIN, CHARACTER);
+		WIDTH, picture->bottom + FOOTER, WIDTH, picture->bottom + FOOTER, MARGIN,
+		WIDTH - 2 * MARGIN, CHARACTER);
 }
 
 static void write_end(const struct picture *picture)

@@ -149,6 +149,8 @@ struct phrase phrase_subject(const struct selection *selection, const struct sub
 		append(phrase, "%s %s, ", cost_figure(&cost, subject->value).text, cost.heading);
 	if (cpus.is_cpus && selection->series->period_ns == 1 && selection->series->total)
 		append(phrase, "%.0f " UNIT_SAMPLES, samples_in(selection->series, subject->value));
+	else if (subject->value == 1 && !strcmp(selection->series->unit, UNIT_SAMPLES))
+		append(phrase, "1 sample");
 	else
 		append(phrase, "%" PRIu64 " %s", subject->value, selection->series->unit);
 	return phrase;

@@ -229,11 +229,23 @@ __attribute__((format(printf, 3, 4))) static void put(int y, attr_t style, const
 	mvaddstr(y, 0, cell_fit(text, COLS).text);
 }
 
+static size_t name_width(const struct screen *screen)
+{
+	size_t widest = 0, most = COLS < 100 ? 17 : 32;
+
+	vec_for_each(subject, &screen->subjects.all) {
+		size_t width = strlen(subject_name(screen->profile, subject));
+
+		widest = width > widest ? width : widest;
+	}
+	return widest < most ? widest : most;
+}
+
 /* Gives the first free line. */
 static int draw_subjects(const struct screen *screen, int y)
 {
 	size_t picked = subject_index(screen), room = LINES < 12 ? 1 : LINES / 4;
-	size_t first;
+	size_t first, width = name_width(screen);
 
 	room = room > MAX_SUBJECT_LINES ? MAX_SUBJECT_LINES : room;
 	first = picked < room ? 0 : picked - room + 1;
@@ -241,7 +253,7 @@ static int draw_subjects(const struct screen *screen, int y)
 		const struct subject *subject = &screen->subjects.all.at[i];
 
 		put(y++, i == picked ? A_BOLD : A_NORMAL, "%c %s %s%s", i == picked ? '>' : ' ',
-		    cell_fit(subject_name(screen->profile, subject), COLS < 100 ? 12 : 24).text,
+		    cell_fit(subject_name(screen->profile, subject), width).text,
 		    phrase_subject(&screen->selection, subject).text,
 		    has_few_samples(&screen->selection, subject) ? " (too few)" : "");
 	}
@@ -279,9 +291,13 @@ static int draw_page(struct screen *screen, int y)
 			    &screen->subjects.all.at[subject_index(screen)], screen->kind,
 			    screen->function);
 
-	if (err || room < 1)
+	if (err || room < 0)
 		return err;
-	put(y++, A_BOLD | A_UNDERLINE, "%s", page->heading);
+	/* With one line left, a row says more than its heading. */
+	if (room)
+		put(y++, A_BOLD | A_UNDERLINE, "%s", page->heading);
+	else
+		room = 1;
 	follow_cursor(screen, room);
 	for (size_t i = screen->first_line; i < page->lines.count && room--; i++, y++) {
 		const struct page_line *line = &page->lines.at[i];
@@ -304,10 +320,10 @@ int screen_draw(struct screen *screen)
 	int err = 0;
 
 	erase();
-	put(0, A_REVERSE, "nettrace top%s  %s%s%s%s", screen->paused ? "  PAUSED" : "",
+	put(0, A_REVERSE, "nettrace top%s%s  %s%s%s", screen->paused ? "  PAUSED" : "",
+	    profile && profile_has_losses(profile) ? "  LOSSES" : "",
 	    profile ? profile->target : "starting", profile ? ": the last " : "",
-	    profile ? phrase_capture(profile).text : "",
-	    profile && profile_has_losses(profile) ? "  LOSSES" : "");
+	    profile ? phrase_capture(profile).text : "");
 	if (screen->subjects.all.count)
 		err = draw_page(screen, draw_subjects(screen, 1));
 	else if (profile)

@@ -6,11 +6,12 @@
 
 #include "util/clock.h"
 
-/* Standard deviations. With some twenty stages, chance passes this about once in a hundred diffs.
- */
+/* Standard deviations. Of twenty stages, one passes this by chance in a hundredth of diffs. */
 #define CONFIDENCE 3.5
 /* Caches and neighbours move a stage's cost by about this much, however many samples it has. */
 #define WOBBLE 0.05
+/* A wake-up is dear only if its reader sleeps on an idle CPU, and that is up to the scheduler. */
+#define WAKEUP_WOBBLE 0.25
 /* A machine that is more than this much faster or slower has itself changed. */
 #define MAX_DRIFT 1.35
 #define MIN_SAMPLES_FOR_DRIFT 10
@@ -22,6 +23,8 @@ struct ratio {
 	double value;
 	double weight;
 };
+
+static const struct subject everything = { EVERY_ROOT, NO_LABEL, 0 };
 
 const char *per_name(enum per per)
 {
@@ -67,18 +70,21 @@ bool diff_allows(struct profile *profile, enum per per)
 }
 
 /* Counting samples is a Poisson process: the variance of a count is the count. */
-static bool stands_out(const struct diff *diff, double before, double after, double drift)
+static bool stands_out(const struct diff *diff, const struct change *change, double drift)
 {
-	double expected = drift * before, mean = (expected + after) / 2;
+	double expected = drift * change->cost[BEFORE], after = change->cost[AFTER];
+	double mean = (expected + after) / 2;
 	double variance = mean * (drift * diff->sides[BEFORE].grain + diff->sides[AFTER].grain) +
-			  pow(WOBBLE * mean, 2);
+			  pow(WOBBLE * mean, 2) + pow(WAKEUP_WOBBLE * change->wakeups, 2);
 
 	return fabs(after - expected) > CONFIDENCE * sqrt(variance);
 }
 
-bool diff_is_real(const struct diff *diff, double before, double after)
+bool diff_is_real(const struct diff *diff, const struct change *change)
 {
-	return stands_out(diff, before, after, 1) && stands_out(diff, before, after, diff->drift) &&
+	double before = change->cost[BEFORE], after = change->cost[AFTER];
+
+	return stands_out(diff, change, 1) && stands_out(diff, change, diff->drift) &&
 	       (after > before) == (after > diff->drift * before);
 }
 
@@ -126,13 +132,38 @@ static int by_importance(const void *a, const void *b)
 static void judge(const struct diff *diff, struct changes *changes)
 {
 	vec_for_each(change, &changes->all)
-		change->is_real = diff_is_real(diff, change->cost[BEFORE], change->cost[AFTER]);
+		change->is_real = diff_is_real(diff, change);
 	vec_sort(&changes->all, by_importance);
+}
+
+/* For the rows that @changes already has, whose order is still that of their names. */
+static int add_wakeups(const struct side *side, digester digest, struct changes *changes)
+{
+	struct selection wakeups = side->selection;
+	struct rows rows = {};
+	int err = 0;
+
+	memset(&wakeups.items, 0, sizeof(wakeups.items));
+	vec_for_each(item, &side->selection.items) {
+		if (!err && item->stage == STAGE_WAKEUP)
+			err = vec_add(&wakeups.items, *item);
+	}
+	if (!err)
+		err = digest(&wakeups, &everything, &rows);
+	vec_for_each(row, &rows.all) {
+		const char *name = profile_text(wakeups.profile, row->name);
+		int index = intern_find(&changes->names, name, strlen(name));
+
+		if (index >= 0 && (size_t)index < changes->all.count)
+			changes->all.at[index].wakeups += side->cost * row->self / 2;
+	}
+	vec_free(&wakeups.items);
+	vec_free(&rows.all);
+	return err;
 }
 
 static int compare(const struct diff *diff, digester digest, struct changes *changes)
 {
-	static const struct subject everything = { EVERY_ROOT, NO_LABEL, 0 };
 	map(struct change) by_name = {};
 	struct rows rows = {};
 	int err = 0;
@@ -155,6 +186,8 @@ static int compare(const struct diff *diff, digester digest, struct changes *cha
 		err = err ? err : vec_add(&changes->all, *change);
 	}
 	changes->names = by_name.keys;
+	for (size_t side = BEFORE; !err && side <= AFTER; side++)
+		err = add_wakeups(&diff->sides[side], digest, changes);
 	vec_free(&by_name.values);
 	vec_free(&rows.all);
 	return err;
@@ -171,8 +204,11 @@ static int open_side(struct diff *diff, enum side_index index, struct profile *p
 	side->cost = (diff->is_time ? (double)series->period_ns : 1) / side->divisor;
 	side->grain = side->cost *
 		      (series->total ? (double)series->total / series_sample_count(series) : 1);
-	vec_for_each(item, &side->selection.items)
+	vec_for_each(item, &side->selection.items) {
 		diff->total.cost[index] += side->cost * item->value;
+		if (item->stage == STAGE_WAKEUP)
+			diff->total.wakeups += side->cost * item->value / 2;
+	}
 	return err;
 }
 
@@ -205,7 +241,7 @@ int diff_make(struct diff *diff, struct profile *before, struct profile *after,
 	if (measure == MEASURE_CPU)
 		diff->drift = find_drift(diff);
 	diff->total.name = "total";
-	diff->total.is_real = diff_is_real(diff, diff->total.cost[BEFORE], diff->total.cost[AFTER]);
+	diff->total.is_real = diff_is_real(diff, &diff->total);
 	judge(diff, &diff->roots);
 	judge(diff, &diff->stages);
 	judge(diff, &diff->functions);

@@ -29,7 +29,8 @@ struct side {
 struct change {
 	const char *name;
 	double cost[2];
-	bool is_real; /* beyond the noise */
+	double wakeups; /* the part of the mean cost that is in that stage */
+	bool is_real;	/* beyond the noise */
 };
 
 struct changes {
@@ -56,7 +57,7 @@ int diff_make(struct diff *diff, struct profile *before, struct profile *after,
 	      const struct view_options *options, enum per per);
 void diff_free(struct diff *diff);
 
-bool diff_is_real(const struct diff *diff, double before, double after);
+bool diff_is_real(const struct diff *diff, const struct change *change);
 
 /* The stacks of both, in the units of the later profile. */
 int diff_view(const struct diff *diff, struct view *view);
