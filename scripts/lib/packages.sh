@@ -12,10 +12,12 @@ declare -A PACKAGES=(
 		debian-archive-keyring"
 )
 
-# Ubuntu ships bpftool and perf with each kernel's tools, and configures no Debian mirror.
+# Ubuntu ships bpftool and perf with each kernel's tools, and configures no Debian mirror. Its
+# Chromium is a snap, which cannot read the tests' files.
 declare -A UBUNTU_PACKAGES=(
 	[bpftool]="linux-tools-common linux-tools-generic"
 	[linux-perf]="linux-tools-common linux-tools-generic"
+	[chromium]=""
 	[debian-archive-keyring]="debian-archive-keyring debootstrap"
 )
 
@@ -29,9 +31,9 @@ package_names() {
 	for need; do
 		for name in ${PACKAGES[$need]}; do
 			if is_like ubuntu; then
-				name=${UBUNTU_PACKAGES[$name]:-$name}
+				name=${UBUNTU_PACKAGES[$name]-$name}
 			fi
-			tr ' ' '\n' <<<"$name"
+			[[ -z $name ]] || tr ' ' '\n' <<<"$name"
 		done
 	done | sort -u
 }

@@ -30,8 +30,8 @@ static int append(struct folder *folder, const char *text)
 	return 0;
 }
 
-/* flamegraph.pl would take a name that ends in a space and a number for a second count. */
-static void make_safe(char *name, size_t length, bool is_root)
+/* flamegraph.pl would take a leaf that ends in a space and a number for a second count. */
+static void make_safe(char *name, size_t length, bool is_root, bool is_leaf)
 {
 	size_t end = length;
 
@@ -41,13 +41,13 @@ static void make_safe(char *name, size_t length, bool is_root)
 	}
 	while (end && strchr("0123456789.", name[end - 1]))
 		end--;
-	if (end && name[end - 1] == ' ')
+	if (is_leaf && end && name[end - 1] == ' ')
 		name[end - 1] = '_';
 	if (is_root && (name[0] == '#' || name[0] == ' '))
 		name[0] = '_';
 }
 
-static int append_frame(struct folder *folder, uint32_t frame, bool is_root)
+static int append_frame(struct folder *folder, uint32_t frame, bool is_root, bool is_leaf)
 {
 	enum frame_kind kind = profile_frame_kind(folder->profile, frame);
 	int err = is_root ? 0 : append(folder, ";");
@@ -57,7 +57,7 @@ static int append_frame(struct folder *folder, uint32_t frame, bool is_root)
 		err = append(folder, profile_frame_name(folder->profile, frame));
 	if (err)
 		return err;
-	make_safe(folder->text.at + start, folder->text.count - start, is_root);
+	make_safe(folder->text.at + start, folder->text.count - start, is_root, is_leaf);
 	if (!folder->annotate)
 		return 0;
 	return append(folder, kind == FRAME_KERNEL ? "_[k]" : kind == FRAME_INLINED ? "_[i]" : "");
@@ -71,7 +71,7 @@ static int fold(struct folder *folder, const struct view *view, size_t index)
 
 	folder->text.count = 0;
 	for (size_t i = 0; i < depth; i++) {
-		if (append_frame(folder, frames[i], i == 0))
+		if (append_frame(folder, frames[i], i == 0, i + 1 == depth))
 			return -ENOMEM;
 	}
 	total = map_put(&folder->lines, folder->text.at, folder->text.count);
