@@ -26,7 +26,8 @@ static struct profile *capture(uint64_t *seed, uint32_t samples, size_t odd, dou
 	uint32_t root = sample_of(profile, "eth4").root;
 	struct profile_interface *interface = map_put(&profile->interfaces, &root, sizeof(root));
 
-	interface->packets = packets;
+	if (interface)
+		interface->packets = packets;
 	profile->duration_ns = NS_PER_S;
 	profile->series[MEASURE_CPU].period_ns = 1000000;
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++) {

@@ -64,8 +64,8 @@ static const struct {
 		"__alloc_skb alloc_skb_* __napi_alloc_skb napi_alloc_skb __netdev_alloc_skb "
 		"build_skb __build_skb* napi_build_skb skb_clone skb_copy pskb_expand_head "
 		"kfree_skb* __kfree_skb* sk_skb_reason_drop consume_skb __consume_stateless_skb "
-		"napi_consume_skb skb_release_* skb_defer_free_flush skb_attempt_defer_free "
-		"page_pool_* __page_pool_* sock_alloc_send_pskb" },
+		"napi_consume_skb skb_release_* skb_defer_free_flush __skb_defer_free_flush "
+		"skb_attempt_defer_free page_pool_* __page_pool_* sock_alloc_send_pskb" },
 	[STAGE_GUEST] = { "guest", "#82e0aa", FRAME_GUEST " cpu_exec" },
 	[STAGE_EXIT] = { "exit", "#f0a35e",
 		EXIT_PREFIX "* kvm_cpu_exec kvm_vcpu_ioctl kvm_arch_vcpu_ioctl_run kvm_vcpu_block" },
