@@ -4,18 +4,21 @@
 declare -A PACKAGES=(
 	[build]="make gcc libc6-dev clang pkgconf bpftool libbpf-dev libdw-dev libelf-dev libiberty-dev
 		libjansson-dev liblzma-dev libncurses-dev libmnl-dev zlib1g-dev"
-	[demo]="iproute2 ethtool libdevel-nytprof-perl"
+	[demo]="iproute2 ethtool"
 	[lint]="clang-format clang-tidy shellcheck"
 	[test]="libcmocka-dev bats linux-perf iproute2 ethtool nftables libcap2-bin util-linux procps
-		jq time libdevel-nytprof-perl binutils xz-utils libc6-dbg debuginfod qemu-system-x86"
+		jq time libdevel-nytprof-perl binutils xz-utils libc6-dbg debuginfod qemu-system-x86
+		chromium tmux golang-go golang-github-google-pprof-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2 jq
 		debian-archive-keyring"
 )
 
-# Ubuntu ships bpftool and perf with each kernel's tools, and configures no Debian mirror.
+# Ubuntu ships bpftool and perf with each kernel's tools, and configures no Debian mirror. Its
+# Chromium is a snap, which cannot read the tests' files.
 declare -A UBUNTU_PACKAGES=(
 	[bpftool]="linux-tools-common linux-tools-generic"
 	[linux-perf]="linux-tools-common linux-tools-generic"
+	[chromium]=""
 	[debian-archive-keyring]="debian-archive-keyring debootstrap"
 )
 
@@ -29,9 +32,9 @@ package_names() {
 	for need; do
 		for name in ${PACKAGES[$need]}; do
 			if is_like ubuntu; then
-				name=${UBUNTU_PACKAGES[$name]:-$name}
+				name=${UBUNTU_PACKAGES[$name]-$name}
 			fi
-			tr ' ' '\n' <<<"$name"
+			[[ -z $name ]] || tr ' ' '\n' <<<"$name"
 		done
 	done | sort -u
 }
