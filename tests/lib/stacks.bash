@@ -59,12 +59,14 @@ unnamed() {
 }
 
 # start_qemu NAME [WRAPPER...]: its guest keeps an I/O thread busy. Its pid is in $!.
+# $DRIVE may give other options for its disk, up to the last "=" before the file name.
 start_qemu() {
 	cp "$PROGRAMS/diskload.img" "$TMP/$1.img"
 	truncate -s 1M "$TMP/$1.img"
 	spawn "${@:2}" qemu-system-x86_64 -name "$1,debug-threads=on" -accel tcg -m 16 \
 		-nodefaults -display none -debugcon "file:$TMP/$1.console" -device isa-debug-exit \
-		-object iothread,id=io -drive "if=none,id=disk,format=raw,file=$TMP/$1.img" \
+		-object iothread,id=io -object throttle-group,id=limits,x-iops-total=100000000 \
+		-drive "if=none,id=disk,${DRIVE:-format=raw,file}=$TMP/$1.img" \
 		-device virtio-blk-pci,drive=disk,iothread=io,addr=4,disable-modern=on,queue-size=256
 	WAIT_SECONDS=30 wait_until test -s "$TMP/$1.console"
 }

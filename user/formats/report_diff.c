@@ -8,6 +8,7 @@
 #define ROOT_ROWS 4
 #define STAGE_ROWS 8
 #define FUNCTION_ROWS 8
+#define ARRIVAL_ROWS 5
 #define NOTABLE_DRIFT 0.03
 
 static void write_change(const struct change *change, FILE *out)
@@ -62,6 +63,8 @@ int report_write_diff(const struct diff *diff, FILE *out)
 	write_changes(&diff->stages, "stage", STAGE_ROWS, STAGES, out);
 	write_change(&diff->total, out);
 	write_changes(&diff->functions, "function (self)", FUNCTION_ROWS, FUNCTION_ROWS, out);
+	if (diff->arrivals.all.count)
+		write_changes(&diff->arrivals, "new or gone (with callees)", 0, ARRIVAL_ROWS, out);
 	if (diff->roots.all.count > 1)
 		write_changes(&diff->roots, "root", ROOT_ROWS, 3 * ROOT_ROWS, out);
 

@@ -193,6 +193,29 @@ static int compare(const struct diff *diff, digester digest, struct changes *cha
 	return err;
 }
 
+static int digest_with_callees(const struct selection *selection, const struct subject *subject,
+			       struct rows *rows)
+{
+	int err = digest_functions(selection, subject, rows);
+
+	vec_for_each(row, &rows->all)
+		row->self = row->total;
+	return err;
+}
+
+/* A new layer often spends its time in old functions, such as locks, and so shows in no self time.
+ */
+static void keep_arrivals(struct changes *changes)
+{
+	size_t kept = 0;
+
+	vec_for_each(change, &changes->all) {
+		if (change->is_real && (!change->cost[BEFORE] || !change->cost[AFTER]))
+			changes->all.at[kept++] = *change;
+	}
+	changes->all.count = kept;
+}
+
 static int open_side(struct diff *diff, enum side_index index, struct profile *profile,
 		     const struct view_options *options)
 {
@@ -235,6 +258,8 @@ int diff_make(struct diff *diff, struct profile *before, struct profile *after,
 		err = compare(diff, digest_stages, &diff->stages);
 	if (!err)
 		err = compare(diff, digest_functions, &diff->functions);
+	if (!err)
+		err = compare(diff, digest_with_callees, &diff->arrivals);
 	if (err)
 		return err;
 
@@ -245,6 +270,8 @@ int diff_make(struct diff *diff, struct profile *before, struct profile *after,
 	judge(diff, &diff->roots);
 	judge(diff, &diff->stages);
 	judge(diff, &diff->functions);
+	judge(diff, &diff->arrivals);
+	keep_arrivals(&diff->arrivals);
 	return 0;
 }
 
@@ -261,6 +288,7 @@ void diff_free(struct diff *diff)
 	changes_free(&diff->roots);
 	changes_free(&diff->stages);
 	changes_free(&diff->functions);
+	changes_free(&diff->arrivals);
 }
 
 int diff_view(const struct diff *diff, struct view *view)

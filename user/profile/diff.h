@@ -45,6 +45,7 @@ struct diff {
 	double drift; /* how much dearer the typical stage became: the machine's own doing */
 	struct change total;
 	struct changes roots, stages, functions;
+	struct changes arrivals; /* functions that only one side has, with their callees */
 };
 
 const char *per_name(enum per per);

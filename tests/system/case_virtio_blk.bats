@@ -1,0 +1,34 @@
+#!/usr/bin/env bats
+# Why is one back end slower? The same guest load, with and without an extra block layer.
+
+load ../lib/common
+load ../lib/stacks
+
+# record_disk NAME: a recording of 0.6 s of the I/O thread's time.
+record_disk() {
+	local qemu thread
+	start_qemu web1
+	qemu=$!
+	thread=$(ps -Lo tid=,comm= -p "$qemu" | awk '$2 == "IO" { print $1; exit }')
+	start_trace --pid "$qemu" -F "$HZ" -m cpu,requests -o "$TMP/$1.json"
+	WAIT_SECONDS=30 wait_until has_run_for $(($(cpu_ms "$thread") + 600)) "$thread"
+	stop_trace
+	stop "$qemu"
+	rm "$TMP/web1.console"
+}
+
+@test "a diff per request names an extra block layer" {
+	needs_unwinder
+	record_disk plain
+	DRIVE=driver=throttle,throttle-group=limits,file.driver=raw,file.file.filename \
+		record_disk layered
+
+	trace report "$TMP/plain.json"
+	assert_grep '^web1 .* requests/s, .* [0-9]+ ns/request' "$OUT"
+
+	cd "$TMP"
+	trace diff --focus '^\[iothread]' plain.json layered.json
+	cat "$OUT"
+	assert_grep '^Figures are ns per request' "$OUT"
+	assert_grep '^  throttle_group_co_io_limits.* new  dearer$' "$OUT"
+}
