@@ -150,6 +150,14 @@ hostile() {
 	assert_error 1 'packet counts'
 }
 
+@test "gzip is read in several parts, and a bomb is refused even from a pipe" {
+	report --format folded - < <(echo 'a;b 1' | gzip && echo 'a;b 2' | gzip)
+	assert "$(<"$OUT")" = 'a;b 3'
+	printf '#%01000000d\n' 0 | gzip >part.gz
+	try_trace report - < <(yes part.gz | head -n 50 | xargs cat 2>/dev/null)
+	assert_error 1 'unpacks to over 500 times'
+}
+
 @test "wrong usage of report, diff and top has status 2" {
 	local words
 	for words in report 'diff a' 'diff a b c' 'diff --format pprof a b' 'diff --per byte a b' \

@@ -190,7 +190,7 @@ TEST(gzip_is_read_unless_it_is_cut_off_or_a_bomb)
 
 	assert_reads_as(packed, size, texts[1]);
 	assert_refused(packed, size - 5, "cut off after");
-	assert_refused(packed, pack(texts[1], 66, packed, sizeof(packed)), "unpacks to over");
+	assert_refused(packed, pack(texts[1], 18, packed, sizeof(packed)), "unpacks to over");
 }
 
 RUN(CASE(every_form_of_header_gives_the_command_and_the_weight),

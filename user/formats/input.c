@@ -9,22 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "formats/unpack.h"
 #include "util/log.h"
 
 #define CHUNK (1 << 18)
 /* UTF-8 takes at most half as many bytes again as UTF-16. */
 #define WINDOW (MAX_LINE + 2 * CHUNK + 1)
 
-/* Profiles pack to a hundredth or so. Only a run of one byte gets near deflate's 1,032 to 1. */
-#define MAX_UNPACKED (UINT64_C(16) << 30)
-#define MAX_RATIO 500
-#define RATIO_GRACE (64 << 20)
-
 struct source {
-	gzFile file;
-	uint64_t unpacked;
+	struct unpacker file;
 	iconv_t converter; /* NULL for UTF-8 */
 	bool started;
 	bool bare_returns; /* lines end in CR alone */
@@ -42,35 +36,6 @@ int input_error(const struct input *input, const char *format, ...)
 	vsnprintf(cause, sizeof(cause), format, args);
 	va_end(args);
 	return log_error(-EINVAL, "%s, line %" PRIu64 ": %s", input->name, input->line, cause);
-}
-
-static ssize_t read_raw(struct input *input, char *buffer, size_t size)
-{
-	struct source *source = input->source;
-	int got = gzread(source->file, buffer, size), code;
-	const char *cause = gzerror(source->file, &code);
-
-	if (code == Z_ERRNO)
-		return log_error(-errno, "cannot read %s: %m", input->name);
-	if (got > 0)
-		source->unpacked += got;
-	if (got <= 0 && code != Z_OK)
-		return log_error(
-			-EINVAL, "%s: the gzip data is %s after %" PRIu64 " unpacked bytes (%s)",
-			input->name, code == Z_BUF_ERROR ? "cut off" : "corrupt", source->unpacked,
-			strrchr(cause, ':') ? strrchr(cause, ':') + 2 : cause);
-	if (gzdirect(source->file) || source->unpacked < RATIO_GRACE)
-		return got;
-	/* A pipe has no offset to compare with. */
-	if (source->unpacked > MAX_UNPACKED ||
-	    (gzoffset(source->file) > 0 &&
-	     source->unpacked / MAX_RATIO > (uint64_t)gzoffset(source->file)))
-		return log_error(
-			-EFBIG,
-			"%s unpacks to over %d times its size or over 16 GiB, which is the "
-			"limit; if it is a real profile, pipe it through zcat",
-			input->name, MAX_RATIO);
-	return got;
 }
 
 /* Without a BOM, UTF-16 shows by its zero bytes, since every format starts in ASCII. */
@@ -110,7 +75,7 @@ static int decode(struct input *input, bool is_last)
 	if (iconv(source->converter, &raw, &source->pending, &input->end, &room) == (size_t)-1 &&
 	    (errno != EINVAL || is_last))
 		return log_error(-EINVAL, "%s: its UTF-16 is cut off or corrupt at byte %" PRIu64,
-				 input->name, source->unpacked - source->pending);
+				 input->name, source->file.unpacked - source->pending);
 	memmove(source->raw, raw, source->pending);
 	return 0;
 }
@@ -129,7 +94,8 @@ ssize_t input_fill(struct input *input)
 {
 	struct source *source = input->source;
 	size_t kept = input->end - input->at;
-	ssize_t got = read_raw(input, source->raw + source->pending, CHUNK - source->pending);
+	ssize_t got =
+		unpack_read(&source->file, source->raw + source->pending, CHUNK - source->pending);
 	int err;
 
 	if (got < 0)
@@ -158,15 +124,14 @@ int input_open(struct input *input, int fd, const char *name)
 	ssize_t got;
 
 	*input = (struct input){ .name = name, .source = calloc(1, sizeof(struct source)) };
-	if (input->source)
-		input->source->file = gzdopen(fd, "rb");
-	if (!input->source || !input->source->file) {
+	if (!input->source) {
 		close(fd);
 		return -ENOMEM;
 	}
-	gzbuffer(input->source->file, CHUNK / 4);
 	input->at = input->end = input->source->window;
-	got = input_fill(input);
+	got = unpack_open(&input->source->file, fd, name);
+	if (!got)
+		got = input_fill(input);
 	return got < 0 ? got : 0;
 }
 
@@ -174,8 +139,7 @@ void input_close(struct input *input)
 {
 	if (!input->source)
 		return;
-	if (input->source->file)
-		gzclose(input->source->file);
+	unpack_close(&input->source->file);
 	if (input->source->converter)
 		iconv_close(input->source->converter);
 	free(input->source);

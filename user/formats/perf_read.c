@@ -65,7 +65,7 @@ static int parse_frame(struct reader *reader, const char *line, size_t length)
 		kind = FRAME_INLINED;
 
 	snprintf(name, sizeof(name), "%.*s", (int)frame.symbol.length, frame.symbol.at);
-	if ((!*name || !strcmp(name, "[unknown]")) && frame.file.length) {
+	if ((!*name || !strcmp(name, "[unknown]")) && frame.file.at && frame.file.length) {
 		const char *slash = memrchr(frame.file.at, '/', frame.file.length);
 		const char *base = slash ? slash + 1 : frame.file.at;
 
