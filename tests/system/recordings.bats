@@ -62,7 +62,8 @@ report_as_nobody() {
 
 @test "--focus does not thin out a recording" {
 	report --format folded by.json
-	assert "$(samples .)" -gt "$(samples . by.folded)"
+	assert "$(share ip_ . by.folded)" -eq 100
+	assert "$(share ip_ .)" -lt 100
 }
 
 @test "folded text, the report, the SVG and the recording have one total" {

@@ -61,13 +61,14 @@ assert_restored() {
 
 @test "every key does what the last line says, and q restores the terminal" {
 	wait_until shows '%  *[0-9.]+  udp$'
-	press Tab '^> e\?\[31m<b> '
+	wait_until shows '^  e\?\[31m<b> '
+	press p PAUSED
+	press Tab '^  eth4 '
 	press Left '^> eth4 '
-	press Right '^> e\?'
+	press Right '^  eth4 '
 	press BTab '^> eth4 '
 	press c 'CPUs  cpu / queue$'
 	press s 'ns/packet  stage$'
-	press p PAUSED
 	press f 'total +ns/packet  function$'
 
 	local move
