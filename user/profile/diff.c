@@ -220,7 +220,7 @@ int diff_make(struct diff *diff, struct profile *before, struct profile *after,
 
 	before->first_measure = measure;
 	*diff = (struct diff){ .per = per == PER_FIRST_ALLOWED ? PER_PACKET : per, .drift = 1 };
-	while (per == PER_FIRST_ALLOWED &&
+	while (per == PER_FIRST_ALLOWED && diff->per < PER_TOTAL &&
 	       !(diff_allows(before, diff->per) && diff_allows(after, diff->per)))
 		diff->per++;
 	diff->is_time = before->series[measure].period_ns != UNMEASURED &&
