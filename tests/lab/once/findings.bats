@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# Trouble in a VM, planted, and what the report makes of it. The QEMU's binary has been deleted.
+
+load ../lab
+
+HALT_POLL=/sys/module/kvm/parameters/halt_poll_ns
+
+setup_file() {
+	cp "$(command -v qemu-system-x86_64)" /run/qemu-system-x86_64
+	guest_start old1 --qemu /run/qemu-system-x86_64 -- -L /usr/share/qemu -L /usr/share/seabios
+	rm /run/qemu-system-x86_64
+	cp "$HALT_POLL" "${HALT_POLL}_grow_start" "$BATS_FILE_TMPDIR"
+}
+
+teardown_file() {
+	guest_stop old1
+}
+
+setup() {
+	REPORT=$BATS_TEST_TMPDIR/report.txt
+	WORKER=$(ps -eLo tid=,comm= | awk -v name="vhost-$(guest_pid old1)" '$2 == name { print $1 }')
+}
+
+teardown() {
+	cleanup
+	cp "$BATS_FILE_TMPDIR"/halt_poll_ns* "${HALT_POLL%/*}"
+	taskset -pc 0,1 "$WORKER" >/dev/null
+	cat "$REPORT"
+}
+
+run_delay_us() {
+	local ns
+	read -r _ ns _ <"/proc/$1/schedstat"
+	echo $((ns / 1000))
+}
+
+@test "wait names a hog beside a vhost worker, and agrees within 10% with schedstat" {
+	local before
+	cp "$BUILD/tools/guestload" "$BATS_TEST_TMPDIR/hog"
+	taskset -pc 1 "$WORKER" >/dev/null
+	start_trace --pid old1 -m wait -o - -o "$REPORT"
+	before=$(run_delay_us "$WORKER")
+	spawn taskset -c 1 nice -n -10 "$BATS_TEST_TMPDIR/hog" spin 30s
+	# shellcheck disable=SC2016 # The guest expands it.
+	guest_run old1 'guestload send 3s $HOST'
+	stop "$!"
+	stop_trace
+	assert_within 10 "$(samples '^old1;\[vhost];')" $(($(run_delay_us "$WORKER") - before))
+	assert_share 80 ';\[behind:hog]$' '^old1;\[vhost];'
+	assert_grep 'vhost worker of old1 is starved' "$REPORT"
+}
+
+@test "port I/O is found to be an exit storm" {
+	trace --virtio -o "$REPORT" -- tinyvm 20000 1
+	assert_grep '^1\. Device emulation causes an exit storm: tinyvm made 20000 exits' "$REPORT"
+}
+
+@test "halt polling is found to burn CPU" {
+	tee "$HALT_POLL" "${HALT_POLL}_grow_start" <<<1000000000 >/dev/null
+	start_trace --pid old1 -o "$REPORT"
+	guest_run old1 'sleep 3'
+	stop_trace
+	assert_grep 'Halt polling burns CPU' "$REPORT"
+}
+
+@test "a healthy guest has no finding" {
+	start_trace --pid old1 -m all -o "$REPORT"
+	guest_run old1 'guestload read 200 /dev/vda; sleep 1'
+	stop_trace
+	assert_grep '^old1 .* ns/request' "$REPORT"
+	refute_grep '^Findings' "$REPORT"
+}
+
+@test "--slower-than times each exit, without the wait of a halt" {
+	start_trace --pid old1 --slower-than 1us -o "$BATS_TEST_TMPDIR/slow.json" -o "$REPORT" -o -
+	guest_run old1 'guestload port 3000 /dev/port; sleep 3'
+	stop_trace
+	assert_share 100 '^old1;\[vcpu];\[exit:' .
+	assert_samples 50 ';\[exit:io];'
+	assert_grep '^  old1 +io +3.00k +3.00k ' "$REPORT"
+
+	trace report -m durations --format folded "$BATS_TEST_TMPDIR/slow.json"
+	assert "$(samples '^old1;\[vcpu];\[exit:io];\[ns:[0-9]+]$')" -eq 3000
+	assert_samples 1 '\[exit:hlt];'
+	assert "$(awk -F '[]:]' '/exit:hlt/ { ms += $(NF - 1) * $NF / 1e6 } END { print int(ms) }' "$OUT")" \
+		-lt 1500
+}
+
+@test "a guest that runs a VM shows its own drivers and the VM, named from its deleted binary" {
+	assert_grep 'deleted' <(readlink "/proc/$(guest_pid old1)/exe")
+	start_trace --virtio -o - -o "$REPORT"
+	spawn guestload read 3s /dev/vda >/dev/null
+	guest_run old1 'guestload burst 3s /dev/vda'
+	stop_trace
+	assert_samples 20 '^\[virtio];virtio_queue_rq'
+	assert_samples 5 '^old1;\[iothread];.*;virtio_blk_handle_vq;virtqueue_pop'
+	assert_grep '^\[virtio]: ' "$REPORT"
+	assert_grep '^old1 \(pid' "$REPORT"
+	assert_grep '^ +self +total +function' "$REPORT"
+}
