@@ -3,7 +3,7 @@
 #include "device.h"
 
 #define MAX_WAITERS 16384
-#define TURNS 16 /* a power of two */
+#define TURNS 64 /* a power of two */
 
 /* A task's turn on a CPU, which lasts until the next one starts. */
 struct turn {
@@ -38,7 +38,7 @@ struct {
 } nt_waiters SEC(".maps");
 
 int wait_kind(__u64 task);
-int wait_count_turn(__u32 slot, __u32 index, __u64 since);
+int wait_count_turn(__u32 slot, __u32 back, __u64 since);
 
 static __always_inline bool is_ksoftirqd(struct task_struct *task)
 {
@@ -168,13 +168,20 @@ static __always_inline bool is_runnable(struct task_struct *task)
 						    : !BPF_CORE_READ(task, state);
 }
 
-static __always_inline void note_turn(struct cpu_history *history, __u64 task, __u64 at)
+static __always_inline void name_turn(struct turn *turn, __u64 task)
+{
+	char comm[NT_NAME_SIZE] = {};
+
+	BPF_CORE_READ_STR_INTO(&comm, (struct task_struct *)task, comm);
+	__builtin_memcpy(turn->comm, comm, sizeof(comm));
+}
+
+static __always_inline void start_turn(struct cpu_history *history, __u64 task, __u64 at)
 {
 	struct turn *turn = &history->turns[history->count % TURNS];
 
 	turn->started_at = at;
-	__builtin_memset(turn->comm, 0, sizeof(turn->comm));
-	BPF_CORE_READ_STR_INTO(&turn->comm, (struct task_struct *)task, comm);
+	name_turn(turn, task);
 	barrier();
 	history->count++;
 }
@@ -190,12 +197,14 @@ int nt_switch(__u64 *ctx)
 	if (!history)
 		return 0;
 	if (!history->count) /* it has had the CPU since before the capture */
-		note_turn(history, previous, 0);
+		start_turn(history, previous, 0);
+	else /* an exec may have renamed it */
+		name_turn(&history->turns[(history->count - 1) % TURNS], previous);
 	if (waiter) {
 		end_waiting(next, kind, waiter, now);
 		bpf_map_delete_elem(&nt_waiters, &tid);
 	}
-	note_turn(history, next, now);
+	start_turn(history, next, now);
 
 	if (!wait_kind(previous))
 		return 0;

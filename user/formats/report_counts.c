@@ -15,7 +15,9 @@ struct table {
 	const struct selection *selection;
 	enum measure measure;
 	const struct subject *subject;
+	uint64_t negligible; /* a smaller value gets no row, unless it would be the first */
 	size_t lines;
+	bool has_more;
 	FILE *out;
 };
 
@@ -33,11 +35,18 @@ __attribute__((format(printf, 2, 3))) static void write_row(struct table *table,
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	if (table->lines++ < ROWS)
-		report_line(
-			table->out, "  %s %s",
-			cell_fit(subject_name(table->selection->profile, table->subject), 14).text,
-			text);
+	report_line(table->out, "  %s %s",
+		    cell_fit(subject_name(table->selection->profile, table->subject), 14).text,
+		    text);
+	table->lines++;
+}
+
+static bool has_room(struct table *table, uint64_t value)
+{
+	bool fits = !table->lines || (table->lines < ROWS && value >= table->negligible);
+
+	table->has_more |= !fits;
+	return fits;
 }
 
 /* "NO_SOCKET in __udp4_lib_rcv", or "vhost behind stress". */
@@ -110,8 +119,10 @@ static int write_leaves(struct table *table)
 	vec_for_each(entry, &entries.values)
 		entry->what = map_key(&entries, entry);
 	vec_sort(&entries.values, by_value);
-	vec_for_each(entry, &entries.values)
-		write_entry(table, entry);
+	vec_for_each(entry, &entries.values) {
+		if (has_room(table, entry->value))
+			write_entry(table, entry);
+	}
 	map_free(&entries);
 	return err;
 }
@@ -120,7 +131,7 @@ static int write_polls(struct table *table)
 {
 	struct poll_totals totals = polls_of(table->selection, table->subject);
 
-	write_row(table, "%s, %.1f packets each, %s used the whole budget",
+	write_row(table, "%s, with work of %.1f each; %s used the whole budget",
 		  figure_rate(table->selection->profile, totals.polls).text,
 		  totals.work / totals.polls, figure_share(totals.full, totals.polls).text);
 	return 0;
@@ -136,6 +147,8 @@ static int write_durations(struct table *table)
 		report_line(table->out, "%33s %8s %8s %9s %9s %8s", "", "count", "slow", "p50",
 			    "p99", "max");
 	vec_for_each(histogram, &histograms.all) {
+		if (!has_room(table, histogram->count))
+			break;
 		marker_value(histogram->name, name, sizeof(name));
 		write_row(table, "%s %8s %8s %9s %9s %8s", cell_fit(name, 16).text,
 			  figure_count(histogram->count).text, figure_count(histogram->slow).text,
@@ -144,6 +157,16 @@ static int write_durations(struct table *table)
 	}
 	vec_free(&histograms.all);
 	return err;
+}
+
+/* Any drop and any slow poll may be the one that is sought. Every thread waits a little. */
+static uint64_t negligible(const struct selection *selection, enum measure measure, uint64_t sum)
+{
+	uint64_t duration = selection->profile->duration_ns, period = selection->series->period_ns;
+
+	if (measure == MEASURE_WAIT && duration != UNMEASURED && period)
+		return duration / period / 100;
+	return measure == MEASURE_IRQ || measure == MEASURE_POLLS ? sum / 1000 : 0;
 }
 
 int report_counts(const struct selection *selection, enum measure measure, FILE *out)
@@ -155,18 +178,23 @@ int report_counts(const struct selection *selection, enum measure measure, FILE 
 
 	vec_for_each(subject, &subjects.all)
 		sum += subject->value;
-	if (period == UNMEASURED || !sum)
+	table.negligible = negligible(selection, measure, sum);
+	if (!sum)
+		fprintf(out, "\n%s: none\n", measure_types[measure].name);
+	else if (period == UNMEASURED)
 		fprintf(out, "\n%s: %" PRIu64 " in all\n", measure_types[measure].name, sum);
 	else
 		fprintf(out, "\n%s: %s in all\n", measure_types[measure].name,
 			figure_time((double)sum * period).text);
-	for (size_t i = 0; !err && i < subjects.all.count && table.lines <= ROWS; i++) {
+	for (size_t i = 0; !err && i < subjects.all.count; i++) {
 		table.subject = &subjects.all.at[i];
+		if (!table.subject->value || !has_room(&table, table.subject->value))
+			break;
 		err = measure == MEASURE_POLLS	     ? write_polls(&table)
 		      : measure == MEASURE_DURATIONS ? write_durations(&table)
 						     : write_leaves(&table);
 	}
-	if (table.lines > ROWS)
+	if (table.has_more)
 		report_line(out, "  (more with -m %s --format folded)",
 			    measure_types[measure].name);
 	vec_free(&subjects.all);

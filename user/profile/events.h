@@ -20,7 +20,7 @@
 /* A sample takes up to 30 us in a VM, and so lengthens the poll or the exit that it lands in. */
 #define LOW_THRESHOLD_NS 100000
 #define LOW_THRESHOLD_WARNING                                                                      \
-	"With --slower-than under 100us, a sample's own cost can make a poll or an exit slow"
+	"--slower-than is under 100us, so a sample's own cost can make a poll or an exit slow"
 
 /* The name of the frame that is @back from the item's leaf, or "". */
 const char *item_frame(const struct profile *profile, const struct item *item, size_t back);

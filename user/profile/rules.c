@@ -118,14 +118,13 @@ static int budget(struct evidence *evidence, struct finding *finding)
 
 	if (!is_kind(evidence, FRAME_INTERFACE))
 		return 0;
-	if (totals.full >= MIN_EVENTS && totals.full >= totals.polls / 5)
+	if (totals.full >= MIN_EVENTS && 5 * totals.full >= totals.polls)
 		return report(finding, 0.2,
 			      "The budget is exhausted: %.0f%% of %s's %" PRIu64
-			      " polls used all of it, "
-			      "and the softirq stopped with work left %" PRIu64 " times.",
-			      100.0 * totals.full / totals.polls, evidence->name, totals.polls,
-			      sum.squeezed);
-	if (!totals.polls && sum.squeezed >= MIN_EVENTS &&
+			      " polls used all of it.",
+			      100.0 * totals.full / totals.polls, evidence->name, totals.polls);
+	/* One NAPI that is polled over and over is no time_squeeze, so the polls tell more. */
+	if (!profile->series[MEASURE_POLLS].present && sum.squeezed >= MIN_EVENTS &&
 	    sum.squeezed >= 50 * clock_seconds(profile->duration_ns))
 		return report(
 			finding, 0.2,
@@ -136,22 +135,37 @@ static int budget(struct evidence *evidence, struct finding *finding)
 	return 0;
 }
 
+static uint64_t stage_total(const struct evidence *evidence, enum stage stage)
+{
+	uint64_t value = 0;
+
+	for_each_item(item, evidence, MEASURE_CPU)
+		value += item->stage == stage ? item->value : 0;
+	return value;
+}
+
+/* Taking each drop's stack can cost more than all else, and must not hide what does the dropping.
+ */
 static int stage_dominates(struct evidence *evidence, struct finding *finding, enum stage stage,
 			   double limit, const char *verdict)
 {
 	struct workload workload = subject_workload(evidence->profile, &evidence->subject);
-	uint64_t value = 0, period = evidence->profile->series[MEASURE_CPU].period_ns;
+	uint64_t period = evidence->profile->series[MEASURE_CPU].period_ns;
+	uint64_t value = stage_total(evidence, stage), own = stage_total(evidence, STAGE_NETTRACE);
 	char cost[64] = "";
+	double share;
 
-	for_each_item(item, evidence, MEASURE_CPU)
-		value += item->stage == stage ? item->value : 0;
-	if (share_of(evidence, value) < limit)
+	if (!share_of(evidence, value))
+		return 0;
+	share = (double)value / (evidence->subject.value - own);
+	if (share < limit)
 		return 0;
 	if (workload.has_cost && period != UNMEASURED)
 		snprintf(cost, sizeof(cost), ", or %.0f ns a %s",
 			 (double)value * period / workload.count, workload.unit);
-	return report(finding, share_of(evidence, value), "%s: %.0f%% of the CPU time of %s%s.",
-		      verdict, 100 * share_of(evidence, value), evidence->name, cost);
+	return report(finding, share, "%s: %.0f%% of the CPU time of %s%s%s.", verdict, 100 * share,
+		      evidence->name,
+		      own > evidence->subject.value / 100 ? " without nettrace's own" : "", cost);
 }
 
 static int netfilter(struct evidence *evidence, struct finding *finding)
@@ -210,7 +224,8 @@ static int socket_overflow(struct evidence *evidence, struct finding *finding)
 				 : 0;
 	if (drops < MIN_EVENTS || (packets != UNMEASURED && drops < packets / 1000))
 		return 0;
-	if (packets && packets != UNMEASURED)
+	/* Raw and multicast sockets each drop a copy of their own. */
+	if (packets != UNMEASURED && drops <= packets)
 		snprintf(share, sizeof(share), ", %.1f%% of those received",
 			 100.0 * drops / packets);
 	return report(finding, 0.6,
@@ -334,8 +349,8 @@ static int starved(struct evidence *evidence, struct finding *finding)
 /* clang-format off */
 const struct rule rules[] = {
 	{ one_cpu, "spread it over more queues (ethtool -L) or with RPS; one flow cannot be spread." },
-	{ budget, "spread the load over more CPUs. If they have time left, raise "
-		  "net.core.netdev_budget and netdev_budget_usecs." },
+	{ budget, "spread the load over more CPUs. If they have time left and time_squeeze is "
+		  "high, raise net.core.netdev_budget and netdev_budget_usecs." },
 	{ netfilter, "turn long chains of rules into sets or maps, and accept the bulk of the "
 		     "traffic first." },
 	{ conntrack, "mark the traffic that needs no state as notrack." },
