@@ -1,0 +1,128 @@
+#!/usr/bin/env bats
+# Drops come out exactly, under the right interface and reason. No burst is longer than a veth's
+# ring of 256, so that even on an emulated machine every packet reaches its planted end.
+
+load ../lib/common
+load ../lib/causes
+
+setup() {
+	add_network
+	silence "$RX" eth4 1
+	# A sender that hears of a closed port loses its turn.
+	add_rules "$TX" input <<<'ip protocol icmp drop'
+}
+
+teardown() {
+	[[ -z ${SINK-} ]] || kill -s CONT "$SINK" 2>/dev/null || true
+	cleanup
+}
+
+add_eth6() {
+	add_veth "$RX" eth6 2
+	silence "$RX" eth6 2
+}
+
+# A sink that does not read, so that its buffer stays full.
+start_stuck_sink() {
+	start_sink "$RX" 1 --rcvbuf 4096
+	SINK=$!
+	kill -s STOP "$SINK"
+	wait_until grep -q '^State:.T' "/proc/$SINK/status"
+}
+
+filtered() {
+	inside "$RX" nft list ruleset | sed -En 's/.*counter packets ([0-9]+).*/\1/p'
+}
+
+# assert_drops COUNT ROOT REASON
+assert_drops() {
+	echo "$2 $3: measured $(samples "^$2;.*\\[drop:$3]\$"), expected $1"
+	assert "$(samples "^$2;.*\\[drop:$3]\$")" -eq "$1"
+}
+
+# send_both PORT: 150 packets to eth4 and 50 to eth6. A hundred of them take turns.
+send_both() {
+	PORT=$1 send_packets "$TX" 0 10.0.1.2,10.0.2.2 100
+	PORT=$1 send_packets "$TX" 0 10.0.1.2 100
+}
+
+# Each of the three causes, on two interfaces.
+check_causes() {
+	local before reason
+	add_rules "$RX" input <<<'udp dport 9001 counter drop'
+	start_stuck_sink
+	send_packets "$TX" 0 10.0.1.2 50
+	# This one comes behind those, so once it is counted they all are.
+	PORT=9002 send_packets "$TX" 0 10.0.1.2 1
+	wait_until gives 1 udp_counter "$RX" NoPorts
+	before=$(udp_counter "$RX" RcvbufErrors)
+	assert "$before" -gt 0
+
+	start_trace --netns "$RX" -m drops "$@"
+	send_both 9001
+	wait_until gives 200 filtered
+	send_both 9002
+	wait_until gives 201 udp_counter "$RX" NoPorts
+	send_both "$PORT"
+	wait_until gives $((before + 200)) udp_counter "$RX" RcvbufErrors
+	stop_trace
+
+	for reason in NETFILTER_DROP NO_SOCKET SOCKET_RCVBUFF; do
+		assert_drops 150 eth4 "$reason"
+		assert_drops 50 eth6 "$reason"
+	done
+	assert "$(samples '^eth[46];')" -eq 600
+	assert "$(samples ';net_rx_action;.*;nf_hook_slow[^[]*\[drop:NETFILTER_DROP]$')" -eq 200
+	refute_grep "kfree_skb|$HOOK_FRAMES" "$OUT"
+}
+
+@test "drops by nftables, a closed port and a full socket are exact on the backlog" {
+	add_eth6
+	check_causes
+}
+
+@test "they are exact on interfaces with a NAPI of their own" {
+	add_eth6
+	use_napi "$RX" eth4 1
+	use_napi "$RX" eth6 2
+	check_causes
+}
+
+@test "they are exact with RPS, and on the CPU that it chose" {
+	add_eth6
+	use_rps "$RX" eth4 1
+	use_rps "$RX" eth6 1
+	check_causes --by cpu
+	assert "$(samples '^eth[46];\[cpu:1];')" -eq 600
+}
+
+@test "a forwarded packet's drop is under the interface that received it last" {
+	add_router
+	add_rules "$RX" postrouting <<<'udp dport 9001 counter drop'
+	start_trace -m drops
+	PORT=9001 send_packets "$TX" 0 10.0.9.2 170
+	send_packets "$TX" 0 10.0.9.2 30
+	wait_until gives 170 filtered
+	wait_until gives 30 udp_counter "$FAR" NoPorts
+	stop_trace
+
+	assert_drops 170 'eth4;.*;ip_output' NETFILTER_DROP
+	assert_drops 30 "far0@$FAR" NO_SOCKET
+	refute_grep '^eth5;.*\[drop:(NETFILTER_DROP|NO_SOCKET)]' "$OUT"
+}
+
+@test "--iface leaves out another interface's drops, and frees outside the receive path" {
+	add_eth6
+	start_stuck_sink
+	start_trace --iface eth6 -m drops
+	send_packets "$TX" 0 10.0.2.2 3
+	send_both 9002
+	wait_until gives 200 udp_counter "$RX" NoPorts
+	# The socket is closed with eth6's packets in it.
+	kill -s KILL "$SINK"
+	stop "$SINK"
+	stop_trace
+
+	assert_drops 50 eth6 NO_SOCKET
+	assert "$(samples .)" -eq 50
+}

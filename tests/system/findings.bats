@@ -1,0 +1,142 @@
+#!/usr/bin/env bats
+# Each finding about an interface on its planted cause, and the cases of docs/cases.md.
+
+load ../lib/common
+load ../lib/causes
+
+setup() {
+	add_network
+	silence "$RX" eth4 1
+}
+
+# investigate 'SCRIPT' ARGUMENT...: trace eth4 while SCRIPT runs in $TX, where `send CPU COUNT`
+# sends to $ADDRESS. The rules look at how busy a CPU is, so the machine's other work must wait.
+investigate() {
+	trace --iface eth4 -F "$HZ" -o "$REPORT" -o "$RECORDING" "${@:2}" -- \
+		"${URGENT[@]}" ip netns exec "$TX" sh -c "send() {
+			cpu=\$1 && shift
+			taskset -c \$cpu udpload send ${ADDRESS:-10.0.1.2} $PORT --count \"\$@\"
+		}; $1"
+}
+
+# top_row HEADING: the first row of that table in $REPORT.
+top_row() {
+	grep -E -m 1 -A 1 "$1" "$REPORT" | tail -n 1
+}
+
+@test "healthy traffic has no finding, and -m all stays near one screen" {
+	add_rules "$RX" input <<<'tcp dport 23 drop'
+	start_sink "$RX" 1 --rcvbuf 100000000
+	investigate 'send 0 60000 --rate 100000 --batch 32' -m all
+	cat "$REPORT"
+	view
+	assert_samples 100 '^eth4;'
+	refute_grep '^Findings' "$REPORT"
+	assert "$(wc -l <"$REPORT")" -le 50
+}
+
+@test "one CPU that takes all the work is found, and so is one queue that moves between CPUs" {
+	slow_down "$RX" eth4
+	investigate 'send 0 20000'
+	assert_finding "One CPU takes nearly all of eth4's work: CPU 0 "
+	investigate 'send 0 10000; send 1 10000'
+	assert_finding "One queue takes nearly all of eth4's work: queue 0 "
+}
+
+@test "an exhausted budget is found" {
+	use_rps "$RX" eth4 1
+	slow_down "$RX" eth4
+	investigate 'send 0 20000 --batch 64' -m cpu,polls
+	assert_finding "The budget is exhausted: [0-9]+% of eth4's"
+	view -m polls
+	assert_samples 100 '^eth4;\[budget:full];\[work:64]$'
+	refute_grep '\[budget:left];\[work:64]' "$OUT"
+}
+
+@test "conntrack is found, when every packet is a new connection" {
+	add_rules "$RX" prerouting <<<'ct state new drop'
+	investigate 'send 0 120000 --batch 64'
+	assert_finding 'Conntrack dominates: '
+}
+
+@test "packet sockets are found" {
+	start_sockets "$RX" packet 100
+	investigate 'send 0 20000'
+	assert_finding 'Raw or packet sockets dominate: '
+}
+
+@test "a lock that two CPUs fight over is found, with the function that wants it" {
+	inside "$RX" nft 'add table ip test; add limit ip test shared { rate over 100000000/second; }'
+	printf 'limit name shared drop\n%.0s' {1..100} | add_rules "$RX" input
+	investigate 'send 0 10000 & send 1 10000; wait'
+	assert_finding 'Lock contention: .* of eth4 .* in nft_(obj_)?limit'
+}
+
+@test "Router: netfilter is the top stage, with its cost for each packet, and nothing is idle" {
+	add_router
+	use_napi "$RX" eth4 1
+	idle_rules 500 | add_rules "$RX" forward
+	start_sink "$FAR" 1
+	ADDRESS=10.0.9.2 investigate 'send 0 15000 --rate 25000 --batch 8' -m all
+	assert_finding 'Netfilter dominates: .* of eth4.*, or [0-9]+ ns a packet'
+	top_row '^ +stage .*ns/p' | grep -E '^ +netfilter +[0-9.]+% +[0-9]'
+	assert_grep '^irq: ' "$REPORT"
+	view
+	assert_share 50 ';nf_hook_slow;.*nft_do_chain' '^eth4;'
+	refute_grep 'idle|swapper' "$OUT"
+}
+
+handled() {
+	echo $(($(udp_counter "$RX" InDatagrams) + $(udp_counter "$RX" RcvbufErrors)))
+}
+
+@test "RPS: the work moves to the other CPU under eth4, and the diff names what it costs" {
+	local dir=$BATS_TEST_TMPDIR
+	use_napi "$RX" eth4 1
+	start_sink "$RX" 1 --rcvbuf 4096
+	investigate 'send 0 30000 --rate 50000' -F 9973 -o "$dir/off.json"
+	use_rps "$RX" eth4 1
+	investigate 'send 0 30000 --rate 50000' -F 9973 -o "$dir/on.json"
+
+	"$NETTRACE" diff "$dir/off.json" "$dir/on.json" | tee "$dir/diff"
+	assert_grep 'ns per packet' "$dir/diff"
+	assert_grep '^ +rps .* \+[0-9].* dearer$' "$dir/diff"
+	assert_grep '^ +\[shared] .* \+[0-9].* dearer$' "$dir/diff"
+	view --by cpu
+	assert_share 99 '^eth4;\[cpu:1];.*;process_backlog;' '^eth4;.*;ip_rcv'
+	assert_samples 5 '^eth4;\[cpu:0];.*;(get_rps_cpu|enqueue_to_backlog)'
+}
+
+@test "RPS: with it and without, the drops are what was sent and not received" {
+	local log=$BATS_TEST_TMPDIR/received sent=20000 total=0 run sink
+	for run in off on; do
+		[[ $run == off ]] || use_rps "$RX" eth4 1
+		# On the sender's CPU, it cannot read during a burst.
+		spawn ip netns exec "$RX" taskset -c 0 udpload sink "$PORT" --seconds 30 \
+			--rcvbuf 4096 >"$log"
+		sink=$!
+		wait_until is_listening "$RX"
+		start_trace --iface eth4 -m drops -o "$REPORT" -o "$RECORDING"
+		inside "$TX" "${URGENT[@]}" taskset -c 0 udpload send 10.0.1.2 "$PORT" \
+			--count "$sent" --rate 50000 --batch 64
+		total=$((total + sent))
+		wait_until gives "$total" handled
+		stop_trace
+		stop "$sink"
+
+		view
+		echo "RPS $run: $(samples '^eth4;') drops, and $(<"$log") of $sent received"
+		assert "$(samples '^eth4;')" -eq $((sent - $(<"$log")))
+		assert_finding 'Socket buffers overflow: [0-9]+ packets from eth4 '
+	done
+}
+
+@test "Raw sockets: the function that walks them is on top, with its callers and a finding" {
+	start_sockets "$RX" raw 1000
+	start_sink "$RX" 1
+	investigate 'send 0 15000 --rate 25000 --batch 8'
+	assert_finding 'Raw or packet sockets dominate: '
+	top_row 'self +total' | grep -E ' raw_(local_deliver|v4_input|v4_match)$'
+	"$NETTRACE" report --callers raw_local_deliver "$RECORDING" | tee "$REPORT"
+	top_row '[Cc]allers' | grep -E 'ip_protocol_deliver_rcu'
+}

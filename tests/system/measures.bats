@@ -1,0 +1,273 @@
+#!/usr/bin/env bats
+# --slower-than, wait, polls and all, against planted causes and the kernel's own counts.
+
+load ../lib/common
+load ../lib/causes
+
+setup() {
+	add_network
+	silence "$RX" eth4 1
+}
+
+# A device whose NAPI thread, $THREAD, can be found by name.
+add_threaded_device() {
+	DEVICE=m$$
+	add_veth "$RX" "$DEVICE" 2
+	silence "$RX" "$DEVICE" 2
+	use_threaded_napi "$RX" "$DEVICE" 2
+	THREAD=$(napi_thread "$DEVICE")
+}
+
+is_asleep() {
+	grep -q '^State:.S' "/proc/$1/status"
+}
+
+run_delay_us() {
+	local ns
+	read -r _ ns _ <"/proc/$1/schedstat"
+	echo $((ns / 1000))
+}
+
+# weighted NAME ROOT: the sum of N over ROOT's stacks that end in [NAME:N].
+weighted() {
+	matching "^$2;" | sed -En "s/.*\\[$1:([0-9]+)] /\\1 /p" |
+		awk '{ sum += $1 * $2 } END { print sum + 0 }'
+}
+
+# Packets of over 1,000 bytes take 2 ms by the clock.
+stall_large_packets() {
+	local object=$BATS_TEST_TMPDIR/stall.o
+	clang -target bpf -O2 -g -x c -c - -o "$object" <<-'END'
+		static unsigned long (*const now)(void) = (void *)5;
+		static long (*const bpf_loop)(int, void *, void *, long) = (void *)181;
+
+		static long is_due(int turn, unsigned long *due)
+		{
+			return now() >= *due;
+		}
+
+		__attribute__((section("tc"))) int stall(unsigned int *length)
+		{
+			unsigned long due = now() + 2000000;
+
+			if (*length > 1000)
+				bpf_loop(1 << 20, is_due, &due, 0);
+			return 0;
+		}
+	END
+	tc -n "$RX" qdisc add dev eth4 clsact
+	tc -n "$RX" filter add dev eth4 ingress bpf direct-action object-file "$object" section tc
+}
+
+@test "--slower-than shows a chain that one packet in 5,000 takes, which the plain profile hides" {
+	inside "$RX" nft -f - <<-END
+		table ip test {
+			chain inner {
+				$(idle_rules 250)
+			}
+			chain outer {
+				$(printf 'jump inner\n%.0s' {1..120})
+			}
+		}
+	END
+	add_rules "$RX" input <<<'numgen inc mod 5000 0 jump outer'
+	start_sink "$RX" 1
+
+	PACKETS=100000 trace_traffic --iface eth4
+	assert_samples 200 '^eth4;'
+	echo "plain: $(share ';nft_do_chain' '^eth4;')%"
+	assert "$(share ';nft_do_chain' '^eth4;')" -lt 30
+
+	HZ=9973 PACKETS=300000 trace_traffic --iface eth4 --slower-than 200us
+	assert_share 80 ';nft_do_chain' '^eth4;'
+	refute_grep 'own cost' "$ERR"
+}
+
+@test "the histogram of polls has the planted duration" {
+	local row
+	use_napi "$RX" eth4 1
+	stall_large_packets
+	start_sink "$RX" 1
+	start_trace --iface eth4 --slower-than 1ms -o "$RECORDING" -o "$REPORT"
+	send_packets "$TX" 0 10.0.1.2 2000 --rate 20000
+	send_packets "$TX" 0 10.0.1.2 60 --size 1200 --rate 100
+	stop_trace
+	cat "$REPORT"
+
+	view -m durations
+	assert_within 5 "$(samples '^eth4;\[poll];')" 2060
+	# The bucket that holds 2 ms, and the next two.
+	assert_within 20 "$(samples '^eth4;\[poll];\[ns:(1966080|2031616|2097152)]$')" 60
+	read -r -a row < <(grep -E '^ +eth4 +poll ' "$REPORT")
+	assert_within 10 "${row[3]}" 60
+	assert_grep '^ +eth4 +poll .* [0-9.]+ [nu]s +(1\.9|2\.[01])[0-9]* ms +[0-9.]+ ms$' "$REPORT"
+}
+
+@test "--slower-than says that it cannot time a NAPI thread, and warns of a low threshold" {
+	add_threaded_device
+	start_trace --iface "$DEVICE" -F "$HZ" --slower-than 1us -o "$REPORT" -o "$RECORDING"
+	send_packets "$TX" 0 10.0.2.2 20000
+	stop_trace
+	assert_grep 'warning: .*under 100us.*own cost' "$ERR"
+	assert_grep 'polls ran in a NAPI thread.*start cannot be seen' "$ERR"
+	assert_grep 'under 100us' "$REPORT"
+	assert_grep 'polls ran in a NAPI thread' "$REPORT"
+	view -m cpu
+	refute_grep napi_threaded_poll "$OUT"
+}
+
+# hog: take CPU 1 for a second, first by turns with other tasks and then outright.
+hog() {
+	local spin=(taskset -c 1 "$BATS_TEST_TMPDIR/hog" -c 'while :; do :; done')
+	ln -s /bin/sh "$BATS_TEST_TMPDIR/hog"
+	run -124 timeout 0.3 "${spin[@]}"
+	run -124 timeout 0.7 "${URGENT[@]}" "${spin[@]}"
+}
+
+@test "wait names the hog beside a NAPI thread, agrees with schedstat, and finds it starved" {
+	local before load
+	add_threaded_device
+	taskset -pc 1 "$THREAD" >/dev/null
+	wait_until is_asleep "$THREAD"
+	before=$(run_delay_us "$THREAD")
+
+	start_trace --iface "$DEVICE" -m wait -o "$RECORDING" -o "$REPORT"
+	start_load "$TX" 0 10.0.2.2
+	load=$!
+	hog
+	stop "$load"
+	wait_until is_asleep "$THREAD"
+	stop_trace
+
+	view
+	assert_within 10 "$(samples "^$DEVICE;\\[threaded];")" $(($(run_delay_us "$THREAD") - before))
+	assert_share 50 '\[behind:hog]$' "^$DEVICE;"
+	assert_finding "The NAPI thread of $DEVICE is starved: thread $THREAD .* behind hog\\."
+}
+
+@test "wait has ksoftirqd's wait and the softirq's delay, under [shared]" {
+	local thread outer inner load waited
+	thread=$(pgrep -x ksoftirqd/1)
+	use_rps "$RX" eth4 1
+	slow_down "$RX" eth4
+
+	outer=$(run_delay_us "$thread")
+	start_trace --iface eth4 -m wait --by cpu
+	inner=$(run_delay_us "$thread")
+	start_load "$TX" 0 10.0.1.2
+	load=$!
+	hog
+	stop "$load"
+	inner=$(($(run_delay_us "$thread") - inner))
+	stop_trace
+	outer=$(($(run_delay_us "$thread") - outer))
+
+	# The thread serves the whole machine, so one figure covers less than the capture, and one more.
+	waited=$(samples '^\[shared];\[cpu:1];\[ksoftirqd];')
+	echo "measured $waited, expected $inner to $outer"
+	assert $((10 * waited)) -ge $((9 * inner))
+	assert $((10 * waited)) -le $((11 * outer))
+	assert_samples 100000 '^\[shared];\[cpu:1];\[ksoftirqd];\[behind:hog]$'
+	assert_samples 100 '^\[shared];\[cpu:1];\[softirq delay]$'
+}
+
+@test "the work of the polls adds up to the packets received" {
+	local before
+	use_napi "$RX" eth4 1
+	start_sink "$RX" 1
+	start_trace --iface eth4 -m polls
+	before=$(net_read "$RX" eth4/statistics/rx_packets)
+	send_packets "$TX" 0 10.0.1.2 20000
+	stop_trace
+	assert "$(weighted work eth4)" -eq $(($(net_read "$RX" eth4/statistics/rx_packets) - before))
+	assert "$(weighted work eth4)" -ge 10000
+}
+
+# A sender's own buffer would fill before the backlog, so the packets are forwarded first.
+@test "a full backlog's drops are under its interface, and agree with that one's counter" {
+	local dropped count
+	count=$(($(sysctl -n net.core.netdev_max_backlog) + 30000))
+	add_router
+	use_rps "$FAR" far0 1
+	slow_down "$FAR" far0
+	start_trace -m drops -o "$RECORDING"
+	inside "$TX" "${URGENT[@]}" taskset -c 0 udpload send 10.0.9.2 "$PORT" --count "$count"
+	stop_trace
+
+	view
+	dropped=$(net_read "$FAR" far0/statistics/rx_dropped)
+	echo "measured $(samples "^far0@$FAR;.*\\[drop:CPU_BACKLOG]\$"), expected $dropped"
+	assert "$dropped" -gt 0
+	assert "$(samples "^far0@$FAR;.*\\[drop:CPU_BACKLOG]\$")" -eq "$dropped"
+	# This counter is the whole host's.
+	assert "$(jq '[.cpus[].backlog_drops] | add' "$RECORDING")" -ge "$dropped"
+}
+
+@test "-m all survives a recording, and each measure shows in every format" {
+	local dir=$BATS_TEST_TMPDIR measure frame
+	add_threaded_device
+	start_trace --netns "$RX" -m all -F "$HZ" --slower-than 1us -o "$RECORDING" -o "$REPORT" \
+		-o "$dir/live.pb.gz"
+	send_packets "$TX" 0 10.0.1.2,10.0.2.2 20000
+	stop_trace
+
+	assert "$(jq -r '[.profiles[].measure] | join(" ")' "$RECORDING")" = \
+		'cpu drops wait irq polls durations'
+	"$NETTRACE" report "$RECORDING" | diff "$REPORT" -
+	"$NETTRACE" report -o "$dir/copy.json" "$RECORDING"
+	"$NETTRACE" report "$dir/copy.json" | diff "$REPORT" -
+	assert_grep '^irq: ' "$REPORT"
+	refute_grep 'Hard interrupt time is left out' "$REPORT"
+	while read -r measure frame; do
+		assert_grep "^$measure: [1-9]" "$REPORT"
+		view -m "$measure"
+		grep -qF ";$frame" "$OUT"
+		"$NETTRACE" report -m "$measure" --format svg "$RECORDING" >"$dir/graph.svg"
+		grep -qF "$frame" "$dir/graph.svg"
+		gzip -dc "$dir/live.pb.gz" | grep -aF "$frame" >/dev/null
+	done <<-END
+		drops [drop:NO_SOCKET]
+		wait [threaded]
+		polls [budget:left]
+		durations [poll]
+	END
+}
+
+# programs ARGUMENT...: the names of the BPF programs that such a capture holds.
+programs() {
+	local id
+	start_trace --iface eth4 "$@"
+	awk '/^prog_id:/ { print $2 }' "/proc/$TRACE_PID/fdinfo/"* | sort -u | while read -r id; do
+		bpftool -j prog show id "$id" | jq -r .name
+	done | sort | paste -s -d ' ' >"$BATS_TEST_TMPDIR/programs"
+	stop_trace
+	PROGRAMS=$(<"$BATS_TEST_TMPDIR/programs")
+}
+
+@test "a measure's programs are loaded only if it is asked for" {
+	programs
+	assert "$PROGRAMS" = 'nt_packet nt_poll nt_sample'
+	programs -m drops
+	assert "$PROGRAMS" = 'nt_drop nt_packet nt_poll'
+	programs -m wait
+	assert "$PROGRAMS" = 'nt_raise nt_raised nt_switch nt_wakeup'
+	programs -m irq
+	assert "$PROGRAMS" = 'nt_irq_entry nt_irq_exit'
+	programs -m polls
+	assert "$PROGRAMS" = 'nt_packet nt_poll'
+	programs --slower-than 1ms
+	assert "$PROGRAMS" = 'nt_packet nt_poll nt_polls_begin nt_polls_end nt_sample'
+}
+
+@test "a bad threshold, or a measure that does not suit, is a usage error" {
+	try_trace --slower-than soon
+	assert_refused 2 "bad --slower-than 'soon'"
+	try_trace --slower-than 0
+	assert_refused 2 "bad --slower-than '0'"
+	try_trace -m durations
+	assert_refused 2 'comes with --slower-than'
+	try_trace -m drop
+	assert_refused 2 'drops, wait'
+	try_trace --pid $$ -m drops
+	assert_refused 2 'drops.*--iface'
+}

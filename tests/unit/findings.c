@@ -1,0 +1,308 @@
+/* Each rule speaks at its threshold, and is silent just under it or without its measure. */
+#include "profile/findings.h"
+
+#include "profile/events.h"
+#include "profiles.h"
+
+#define PID 812
+
+/* Ten seconds at 1,000 Hz, so 10,000 samples are one CPU. */
+static struct profile *new_profile(void)
+{
+	struct profile *profile = profile_new();
+
+	profile->duration_ns = UINT64_C(10000000000);
+	profile->host.cpus = 8;
+	profile->series[MEASURE_CPU].period_ns = 1000000;
+	return profile;
+}
+
+static void add(struct profile *profile, enum measure measure, const struct sample *sample,
+		uint64_t value)
+{
+	profile->series[measure].present = true;
+	assert_int_equal(series_add(&profile->series[measure], sample, value), 0);
+}
+
+static void count(struct profile *profile, enum measure measure, const char *stack, uint64_t value)
+{
+	struct sample sample = sample_of(profile, stack);
+
+	add(profile, measure, &sample, value);
+}
+
+static void set_packets(struct profile *profile, uint64_t packets)
+{
+	uint32_t root = profile_frame(profile, "eth4", FRAME_INTERFACE);
+
+	map_put(&profile->interfaces, &root, sizeof(root))->packets = packets;
+}
+
+static struct sample vm_sample(struct profile *profile, const char *stack, const char *role,
+			       uint32_t tid)
+{
+	struct sample sample = sample_of(profile, stack);
+
+	sample.root = profile_frame(profile, "web1", FRAME_VM);
+	sample.labels[LABEL_PID] = PID;
+	sample.labels[LABEL_TID] = tid;
+	sample.labels[LABEL_ROLE] = profile_string(profile, role);
+	if (!profile->vms.count)
+		assert_int_equal(vec_add(&profile->vms,
+					 ((struct profile_vm){ .root = sample.root, .pid = PID })),
+				 0);
+	return sample;
+}
+
+static void count_in_vm(struct profile *profile, enum measure measure, const char *stack,
+			const char *role, uint32_t tid, uint64_t value)
+{
+	struct sample sample = vm_sample(profile, stack, role, tid);
+
+	add(profile, measure, &sample, value);
+}
+
+/* The one finding has @text in it, or there is none if that is NULL. Frees the profile. */
+static void expect(struct profile *profile, const char *text)
+{
+	struct findings findings;
+
+	assert_int_equal(findings_make(profile, &findings), 0);
+	if (findings.count && (!text || !strstr(findings.at->evidence, text)))
+		fail_msg("expected %s, found: %s", text ? text : "nothing", findings.at->evidence);
+	assert_int_equal(findings.count, text != NULL);
+	profile_free(profile);
+}
+
+static struct profile *on_two_cpus(uint64_t first, uint64_t second, uint32_t queue)
+{
+	struct profile *profile = new_profile();
+	struct sample sample = sample_of(profile, "eth4|ip_rcv");
+
+	sample.labels[LABEL_QUEUE] = queue;
+	sample.labels[LABEL_CPU] = 3;
+	add(profile, MEASURE_CPU, &sample, first);
+	sample.labels[LABEL_CPU] = 4;
+	add(profile, MEASURE_CPU, &sample, second);
+	return profile;
+}
+
+TEST(one_cpu_must_have_nine_tenths_and_be_busy)
+{
+	struct profile *filtered = on_two_cpus(9000, 1, NO_LABEL);
+	struct profile *alone = on_two_cpus(9000, 1, NO_LABEL);
+
+	expect(on_two_cpus(9000, 1000, NO_LABEL), "CPU 3 has 90% of it, which keeps a CPU 90%");
+	expect(on_two_cpus(9000, 1001, NO_LABEL), NULL);
+	expect(on_two_cpus(6000, 1, NO_LABEL), "One CPU");
+	expect(on_two_cpus(5999, 1, NO_LABEL), NULL);
+	snprintf(filtered->cpu_filter, sizeof(filtered->cpu_filter), "3");
+	expect(filtered, NULL);
+	alone->host.cpus = 1;
+	expect(alone, NULL);
+}
+
+TEST(one_queue_is_no_trouble_once_rps_spreads_it)
+{
+	expect(on_two_cpus(4000, 4000, 2), "queue 2 has 100%");
+	expect(on_two_cpus(6000, 6000, 2), NULL);
+}
+
+static struct profile *polled(uint64_t full, uint64_t left)
+{
+	struct profile *profile = new_profile();
+
+	count(profile, MEASURE_POLLS, "eth4|[budget:full]|[work:64]", full);
+	count(profile, MEASURE_POLLS, "eth4|[budget:left]|[work:3]", left);
+	return profile;
+}
+
+static struct profile *squeezed(struct profile *profile, uint64_t times)
+{
+	add_stack(profile, "eth4|ip_rcv", 0, 1000);
+	assert_int_equal(profile_add_cpu(profile, &(struct profile_cpu){ 5, times, 0 }), 0);
+	return profile;
+}
+
+TEST(the_budget_goes_by_the_polls)
+{
+	expect(polled(100, 400), "20% of eth4's 500 polls");
+	expect(polled(100, 401), NULL);
+	expect(polled(99, 1), NULL);
+	expect(squeezed(polled(1, 1000), 500), NULL);
+}
+
+TEST(the_budget_goes_by_time_squeeze_only_without_polls)
+{
+	struct profile *others = new_profile();
+
+	expect(squeezed(new_profile(), 500), "500 of them on CPU 5");
+	expect(squeezed(new_profile(), 499), NULL);
+	count(others, MEASURE_POLLS, "eth6|[budget:left]|[work:3]", 10);
+	expect(squeezed(others, 500), NULL);
+}
+
+static struct profile *with_share(const char *stack, uint64_t part, uint64_t whole)
+{
+	struct profile *profile = new_profile();
+
+	count(profile, MEASURE_CPU, stack, part);
+	count(profile, MEASURE_CPU, "eth4|ip_rcv", whole - part);
+	set_packets(profile, 1000000);
+	return profile;
+}
+
+TEST(a_stage_dominates_from_its_share)
+{
+	expect(with_share("eth4|nft_do_chain", 1500, 5000),
+	       "Netfilter dominates: 30% of the CPU time of eth4, or 1500 ns a packet.");
+	expect(with_share("eth4|nft_do_chain", 1499, 5000), NULL);
+	expect(with_share("eth4|nf_hook_slow|nf_conntrack_in", 1500, 5000), "Conntrack dominates");
+	expect(with_share("eth4|nf_hook_slow|nf_conntrack_in", 1499, 5000), NULL);
+	expect(with_share("eth4|raw_local_deliver", 1250, 5000), "Raw or packet sockets");
+	expect(with_share("eth4|packet_rcv", 1250, 5000), "Raw or packet sockets");
+	expect(with_share("eth4|raw_local_deliver", 1249, 5000), NULL);
+}
+
+TEST(the_cost_of_tracing_hides_no_stage)
+{
+	struct profile *profile = with_share("eth4|nft_do_chain", 600, 1000);
+
+	count(profile, MEASURE_CPU, "eth4|nft_do_chain|[nettrace]", 4000);
+	expect(profile, "Netfilter dominates: 60% of the CPU time of eth4 without nettrace's own");
+}
+
+TEST(a_share_of_next_to_nothing_is_no_finding)
+{
+	struct profile *few = with_share("eth4|nft_do_chain", 98, 99);
+
+	expect(with_share("eth4|nft_do_chain", 500, 501), "Netfilter");
+	expect(with_share("eth4|nft_do_chain", 499, 501), NULL);
+	few->duration_ns = 1000000000;
+	expect(few, NULL);
+}
+
+TEST(contention_names_who_wants_the_lock)
+{
+	const char *stack = "eth4|udp_enqueue|_raw_spin_lock|native_queued_spin_lock_slowpath";
+
+	expect(with_share(stack, 750, 5000), "spinning, most of all in udp_enqueue.");
+	expect(with_share(stack, 749, 5000), NULL);
+	expect(with_share("eth4|udp_enqueue|_raw_spin_lock", 2000, 5000), NULL);
+}
+
+static struct profile *dropped(const char *stack, uint64_t drops, uint64_t packets)
+{
+	struct profile *profile = new_profile();
+
+	count(profile, MEASURE_DROPS, stack, drops);
+	set_packets(profile, packets);
+	return profile;
+}
+
+TEST(sockets_overflow_from_one_packet_in_a_thousand)
+{
+	const char *stack = "eth4|udp_rcv|[drop:SOCKET_RCVBUFF]";
+
+	expect(dropped(stack, 200, 200000), "200 packets from eth4 were dropped at a full socket, "
+					    "0.1% of those received.");
+	expect(dropped(stack, 199, 200000), NULL);
+	expect(dropped(stack, 99, 100), NULL);
+	expect(dropped("eth4|udp_rcv|[drop:NO_SOCKET]", 5000, 5000), NULL);
+	expect(dropped(stack, 200, UNMEASURED), "at a full socket.");
+}
+
+TEST(copies_for_many_sockets_are_no_share_of_the_packets)
+{
+	expect(dropped("eth4|raw_rcv|[drop:SOCKET_RCVBUFF]", 5000, 100), "at a full socket.");
+}
+
+static struct profile *vcpu_with(const char *stack, uint64_t part, uint64_t exits)
+{
+	struct profile *profile = new_profile();
+	char reason[64];
+	struct sample sample;
+
+	count_in_vm(profile, MEASURE_CPU, stack, "vcpu", 1, part);
+	count_in_vm(profile, MEASURE_CPU, "web1|[guest]", "vcpu", 1, 5000 - part);
+	snprintf(reason, sizeof(reason), "%.*s", (int)strcspn(stack, "]") + 1, stack);
+	sample = vm_sample(profile, reason, "vcpu", 1);
+	assert_int_equal(series_add(&profile->exits, &sample, exits), 0);
+	return profile;
+}
+
+TEST(an_exit_storm_is_of_ports_or_of_memory_that_the_vmm_emulates)
+{
+	expect(vcpu_with("web1|[exit:io]|pio_write", 1000, 1000), "web1 made 1000 exits");
+	expect(vcpu_with("web1|[exit:io]|pio_write", 999, 1000), NULL);
+	expect(vcpu_with("web1|[exit:io]|pio_write", 1000, 999), NULL);
+	expect(vcpu_with("web1|[exit:EPT_MISCONFIG]|e1000_write", 1000, 1000), "exit storm");
+	expect(vcpu_with("web1|[exit:EPT_MISCONFIG]|kvm_vcpu_ioctl|ioeventfd_write", 4000, 9000),
+	       NULL);
+}
+
+TEST(halt_polling_is_not_the_sleep_after_it)
+{
+	expect(vcpu_with("web1|[exit:HLT]|kvm_vcpu_halt", 1250, 9), "Halt polling burns CPU: 25%");
+	expect(vcpu_with("web1|[exit:HLT]|kvm_vcpu_halt", 1249, 9), NULL);
+	expect(vcpu_with("web1|[exit:HLT]|kvm_vcpu_halt|kvm_vcpu_block|schedule", 4000, 9), NULL);
+}
+
+static struct profile *two_threads(enum measure measure, const char *stack, const char *role,
+				   uint64_t value)
+{
+	struct profile *profile = new_profile();
+
+	count_in_vm(profile, measure, stack, role, 7, value);
+	count_in_vm(profile, measure, stack, role, 8, value / 2);
+	return profile;
+}
+
+TEST(one_io_thread_must_be_saturated_by_itself)
+{
+	expect(two_threads(MEASURE_CPU, "web1|handle_tx", "vhost", 8500),
+	       "The vhost worker of web1 is saturated: thread 7 keeps a CPU 85% busy.");
+	expect(two_threads(MEASURE_CPU, "web1|aio_poll", "iothread", 8500), "The iothread of web1");
+	expect(two_threads(MEASURE_CPU, "web1|handle_tx", "vhost", 8499), NULL);
+	expect(two_threads(MEASURE_CPU, "web1|[guest]", "vcpu", 10000), NULL);
+}
+
+TEST(a_thread_starves_behind_a_task_and_not_while_its_cpu_wakes)
+{
+	struct profile *napi = new_profile();
+
+	expect(two_threads(MEASURE_WAIT, "web1|[behind:hog]", "vhost", 2500000),
+	       "thread 7 waited for a CPU 25% of the time, most of all behind hog.");
+	expect(two_threads(MEASURE_WAIT, "web1|[behind:hog]", "vhost", 2499999), NULL);
+	expect(two_threads(MEASURE_WAIT, "web1|[waking]", "vhost", 9000000), NULL);
+	count(napi, MEASURE_WAIT, "eth4|[threaded]|[behind:hog]", 2500000);
+	expect(napi, "The NAPI thread of eth4 is starved");
+}
+
+TEST(the_three_weightiest_are_kept_in_order)
+{
+	struct profile *profile = polled(100, 100);
+	struct findings findings;
+
+	count(profile, MEASURE_CPU, "eth4|nft_do_chain", 2200);
+	count(profile, MEASURE_CPU, "eth4|raw_local_deliver", 2800);
+	count(profile, MEASURE_DROPS, "eth4|udp_rcv|[drop:SOCKET_RCVBUFF]", 500);
+	assert_int_equal(findings_make(profile, &findings), 0);
+	assert_int_equal(findings.count, 3);
+	assert_non_null(strstr(findings.at[0].evidence, "Socket buffers"));
+	assert_non_null(strstr(findings.at[1].evidence, "Raw or packet"));
+	assert_non_null(strstr(findings.at[2].evidence, "Netfilter"));
+	profile_free(profile);
+}
+
+RUN(CASE(one_cpu_must_have_nine_tenths_and_be_busy),
+    CASE(one_queue_is_no_trouble_once_rps_spreads_it), CASE(the_budget_goes_by_the_polls),
+    CASE(the_budget_goes_by_time_squeeze_only_without_polls),
+    CASE(a_stage_dominates_from_its_share), CASE(the_cost_of_tracing_hides_no_stage),
+    CASE(a_share_of_next_to_nothing_is_no_finding), CASE(contention_names_who_wants_the_lock),
+    CASE(sockets_overflow_from_one_packet_in_a_thousand),
+    CASE(copies_for_many_sockets_are_no_share_of_the_packets),
+    CASE(an_exit_storm_is_of_ports_or_of_memory_that_the_vmm_emulates),
+    CASE(halt_polling_is_not_the_sleep_after_it), CASE(one_io_thread_must_be_saturated_by_itself),
+    CASE(a_thread_starves_behind_a_task_and_not_while_its_cpu_wakes),
+    CASE(the_three_weightiest_are_kept_in_order))
