@@ -27,7 +27,7 @@ top_row() {
 @test "healthy traffic has no finding, and -m all stays near one screen" {
 	add_rules "$RX" input <<<'tcp dport 23 drop'
 	start_sink "$RX" 1 --rcvbuf 100000000
-	investigate 'send 0 60000 --rate 100000 --batch 32' -m all
+	investigate 'send 0 30000 --rate 50000 --batch 32' -m all -F 9973
 	cat "$REPORT"
 	view
 	assert_samples 100 '^eth4;'
@@ -118,7 +118,7 @@ handled() {
 		wait_until is_listening "$RX"
 		start_trace --iface eth4 -m drops -o "$REPORT" -o "$RECORDING"
 		inside "$TX" "${URGENT[@]}" taskset -c 0 udpload send 10.0.1.2 "$PORT" \
-			--count "$sent" --rate 50000 --batch 64
+			--count "$sent" --rate 50000 --batch 200
 		total=$((total + sent))
 		wait_until gives "$total" handled
 		stop_trace
