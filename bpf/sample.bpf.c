@@ -67,8 +67,8 @@ int nt_sample(struct bpf_perf_event_data *ctx)
 	store_user_stack(ctx, SAMPLER_SLOT, scratch);
 
 	if (in_irq)
-		count_scratch(SAMPLER_SLOT);
-	else if (place->context == NT_MARK_TAP)
+		return count_scratch(SAMPLER_SLOT);
+	if (place->context == NT_MARK_TAP)
 		tap_sample(SAMPLER_SLOT);
 	else if (place->context)
 		poll_sample(SAMPLER_SLOT);

@@ -111,6 +111,28 @@ check_causes() {
 	refute_grep '^eth5;.*\[drop:(NETFILTER_DROP|NO_SOCKET)]' "$OUT"
 }
 
+@test "drops are under a bridge's port, in a NAPI thread too, and under the tap that was written" {
+	local n
+	ip -n "$RX" link add br0 address "$(net_read "$RX" eth4/address)" type bridge
+	ip -n "$RX" address flush eth4
+	ip -n "$RX" link set eth4 master br0
+	add_addresses "$RX" br0 1 2
+	use_threaded_napi "$RX" eth4 1
+	for n in 2 3; do
+		ip -n "$RX" tuntap add "tap$n" mode tap
+		add_addresses "$RX" "tap$n" "$n" 2
+	done
+	start_trace --netns "$RX" -m drops
+	send_packets "$TX" 0 10.0.1.2 70
+	inside "$RX" tapload write 100 tap2 10.0.2.2 64 tap3 10.0.3.2 64
+	wait_until gives 270 udp_counter "$RX" NoPorts
+	stop_trace
+
+	assert_drops 70 'eth4;napi_threaded_poll[a-z_]*' NO_SOCKET
+	assert_drops 100 tap2 NO_SOCKET
+	assert_drops 100 tap3 NO_SOCKET
+}
+
 @test "--iface leaves out another interface's drops, and frees outside the receive path" {
 	add_eth6
 	start_stuck_sink

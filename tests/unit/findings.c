@@ -34,8 +34,11 @@ static void count(struct profile *profile, enum measure measure, const char *sta
 static void set_packets(struct profile *profile, uint64_t packets)
 {
 	uint32_t root = profile_frame(profile, "eth4", FRAME_INTERFACE);
+	struct profile_interface *interface = map_put(&profile->interfaces, &root, sizeof(root));
 
-	map_put(&profile->interfaces, &root, sizeof(root))->packets = packets;
+	if (!interface)
+		abort();
+	interface->packets = packets;
 }
 
 static struct sample vm_sample(struct profile *profile, const char *stack, const char *role,
