@@ -30,7 +30,10 @@ setup() {
 @test "threaded NAPI is labelled so, and starts at the thread's function" {
 	start_sink "$RX" 1
 	use_threaded_napi "$RX" eth4 1
-	PACKETS=140000 trace_traffic --iface eth4 --by context,comm
+	start_trace -F "$HZ" --iface eth4 --by context,comm
+	start_load "$TX" 0 10.0.1.2
+	WAIT_SECONDS=30 wait_until has_run_for 400 "$(napi_thread eth4)"
+	stop_trace
 	assert_share 99 '^eth4;\[context:threaded];\[comm:napi/eth4[^;]*;napi_threaded_poll' "$IPV4"
 }
 

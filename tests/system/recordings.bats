@@ -74,7 +74,7 @@ report_as_nobody() {
 }
 
 @test "the report fits one screen" {
-	assert "$(sed '/^Losses/,$d' live.txt | wc -l)" -le 24
+	assert "$(sed -E '/^(Losses|Findings)/,$d' live.txt | wc -l)" -le 24
 	refute_grep '.{81}' live.txt
 }
 

@@ -64,6 +64,17 @@ TEST(unlisted_code_gets_no_neighbours_name)
 	assert_name(0xffffffffc0003000, "");
 }
 
+TEST(a_filter_behind_a_bpf_program_does_not_get_its_name)
+{
+	struct ksyms *ksyms;
+
+	assert_int_equal(load(kallsyms, &ksyms), 0);
+	ksyms_limit(ksyms, 0xffffffffc0009000, 0x80);
+	assert_non_null(ksyms_find(ksyms, 0xffffffffc000907f));
+	assert_null(ksyms_find(ksyms, 0xffffffffc0009080));
+	ksyms_free(ksyms);
+}
+
 TEST(hidden_addresses_are_an_error)
 {
 	struct ksyms *ksyms;
@@ -87,4 +98,4 @@ TEST(a_new_module_is_noticed)
 
 RUN(CASE(unsorted_symbols_are_found_without_their_suffixes), CASE(of_aliases_the_first_is_used),
     CASE(unlisted_code_gets_no_neighbours_name), CASE(hidden_addresses_are_an_error),
-    CASE(a_new_module_is_noticed))
+    CASE(a_new_module_is_noticed), CASE(a_filter_behind_a_bpf_program_does_not_get_its_name))

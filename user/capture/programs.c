@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "capture/programs.h"
 
+#include <bpf/bpf.h>
+#include <unistd.h>
+
 #include "capture/skeleton.h"
 #include "util/file.h"
+
+/* The kernel allows a program no more. */
+#define MAX_FUNCTIONS 256
 
 /* The kernel gives the initial PID namespace this inode. */
 #define INITIAL_PID_NAMESPACE 0xEFFFFFFC
@@ -83,4 +89,30 @@ void programs_choose(struct nettrace_bpf *skeleton, const struct capture_options
 	shrink_unless(skeleton->maps.nt_code, skeleton->rodata->config.unwind);
 	if (options->wait)
 		bpf_map__set_max_entries(skeleton->maps.nt_histories, libbpf_num_possible_cpus());
+}
+
+void programs_each_function(void (*visit)(uint64_t start, uint32_t size, void *arg), void *arg)
+{
+	uint64_t starts[MAX_FUNCTIONS] = {};
+	uint32_t sizes[MAX_FUNCTIONS] = {};
+
+	for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);) {
+		struct bpf_prog_info info = {
+			.nr_jited_ksyms = MAX_FUNCTIONS,
+			.nr_jited_func_lens = MAX_FUNCTIONS,
+			.jited_ksyms = (uintptr_t)starts,
+			.jited_func_lens = (uintptr_t)sizes,
+		};
+		int fd = bpf_prog_get_fd_by_id(id);
+		uint32_t size = sizeof(info);
+
+		if (fd < 0)
+			continue;
+		if (!bpf_obj_get_info_by_fd(fd, &info, &size) && info.jited_ksyms &&
+		    info.jited_func_lens) {
+			for (size_t i = 0; i < info.nr_jited_ksyms && i < MAX_FUNCTIONS; i++)
+				visit(starts[i], sizes[i], arg);
+		}
+		close(fd);
+	}
 }

@@ -9,4 +9,8 @@
 /* Sets up an object that is open but not loaded. */
 void programs_choose(struct nettrace_bpf *skeleton, const struct capture_options *options);
 
+/* Visits the compiled functions of everyone's BPF programs. Without CAP_SYS_ADMIN there are none.
+ */
+void programs_each_function(void (*visit)(uint64_t start, uint32_t size, void *arg), void *arg);
+
 #endif

@@ -186,6 +186,14 @@ const struct ksym *ksyms_find(const struct ksyms *ksyms, uint64_t address)
 	return symbol && address - symbol->start < symbol->size ? symbol : NULL;
 }
 
+void ksyms_limit(struct ksyms *ksyms, uint64_t start, uint32_t size)
+{
+	struct ksym *symbol = (struct ksym *)ksyms_find(ksyms, start);
+
+	if (symbol && symbol->start == start && size < symbol->size)
+		symbol->size = size;
+}
+
 const char *ksyms_name(const struct ksyms *ksyms, const struct ksym *symbol)
 {
 	return ksyms->names.at + symbol->name;

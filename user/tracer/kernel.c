@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "capture/programs.h"
 #include "util/intern.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -110,6 +111,12 @@ static int set_marks(const struct kernel *kernel)
 	return result < 0 ? result : 0;
 }
 
+/* Socket filters and seccomp's are compiled in among the BPF programs, but have no symbols. */
+static void limit_program(uint64_t start, uint32_t size, void *ksyms)
+{
+	ksyms_limit(ksyms, start, size);
+}
+
 static int load(struct kernel *kernel)
 {
 	struct ksyms *ksyms;
@@ -123,6 +130,7 @@ static int load(struct kernel *kernel)
 	kernel->generation += !kernel->ksyms || ksyms_modules_changed(kernel->ksyms, MODULES);
 	ksyms_free(kernel->ksyms);
 	kernel->ksyms = ksyms;
+	programs_each_function(limit_program, ksyms);
 	return set_marks(kernel);
 }
 
