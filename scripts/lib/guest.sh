@@ -13,6 +13,18 @@ guest_make_tap() {
 	ip address add "$subnet.1/24" dev "$tap" && ip link set "$tap" up && echo "$subnet"
 }
 
+# detached COMMAND...: with no descriptors but stdout and stderr, since bats waits for whatever
+# holds one of its own.
+detached() (
+	local path fd
+
+	for path in "/proc/$BASHPID/fd"/*; do
+		fd=${path##*/}
+		((fd <= 2)) || exec {fd}>&-
+	done
+	exec "$@" </dev/null
+)
+
 # guest_launch NAME [--qemu PATH] [--cpus LIST] [--no-thread-names] [-- QEMU_ARGUMENT...]
 # Returns without waiting for the boot, so that several guests can boot side by side.
 guest_launch() {
@@ -37,9 +49,9 @@ guest_launch() {
 	subnet=$(guest_make_tap "$name") || return
 	echo "$subnet.2" >"$dir/address"
 
-	# A copy of QEMU looks for firmware beside itself. bats waits for whatever holds descriptor 3.
-	"${pin[@]}" "$qemu" -name "$name,debug-threads=$thread_names" -daemonize -pidfile "$dir/pid" \
-		-L /usr/share/qemu -L /usr/share/seabios \
+	# A copy of QEMU looks for firmware beside itself.
+	detached "${pin[@]}" "$qemu" -name "$name,debug-threads=$thread_names" \
+		-daemonize -pidfile "$dir/pid" -L /usr/share/qemu -L /usr/share/seabios \
 		-accel kvm -cpu host -m 192 -nodefaults -display none -no-reboot \
 		-serial "file:$dir/console" -kernel "$LAB_KERNEL/vmlinux" -initrd /run/lab/guest.cpio \
 		-append "console=ttyS0 quiet panic=-1 ipv6.disable=1 $quick \
@@ -50,7 +62,7 @@ guest_launch() {
 		-object iothread,id=io -blockdev null-co,node-name=disk,size=1099511627776,read-zeroes=on \
 		-device virtio-blk-pci,drive=disk,iothread=io \
 		-netdev "tap,id=net,ifname=tap-$name,script=no,downscript=no,vhost=on" \
-		-device virtio-net-pci,netdev=net,romfile= "$@" </dev/null 3>&-
+		-device virtio-net-pci,netdev=net,romfile= "$@"
 }
 
 # guest_start NAME [OPTION...]: as guest_launch, and waits until the guest takes commands.

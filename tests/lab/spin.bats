@@ -7,11 +7,21 @@ setup() {
 	need_guests web1
 	VCPU=$(vcpu_thread web1)
 	taskset -pc 1 "$VCPU"
-	guest_run web1 'guestload spin 100s &'
 	add_network
 	start_sink "$RX" 0 --seconds 100
 	use_rps "$RX" eth4 1
+}
+
+# These take both CPUs, so nettrace starts before them and ends after them.
+start_loads() {
+	guest_run web1 'guestload spin 100s &'
 	start_load "$TX" 0 10.0.1.2 --seconds 100 --rate 9001 --batch 16
+	LOAD=$!
+}
+
+stop_loads() {
+	stop "$LOAD"
+	guest_idle web1
 }
 
 teardown() {
@@ -23,6 +33,10 @@ teardown() {
 # The scheduler's tick tells softirqs from guest code without a stack.
 ticks() {
 	awk '$1 == "cpu1" { print $8, $10 }' /proc/stat
+}
+
+has_received() {
+	(($(net_read "$RX" eth4/statistics/rx_packets) >= $1))
 }
 
 has_ticked() {
@@ -37,7 +51,9 @@ has_ticked() {
 	# interrupt, which would weigh more with the slower.
 	start_trace --netns "$RX" --pid web1 -C 1 -F 241 --by comm
 	read -ra before < <(ticks)
+	start_loads
 	until has_ticked $((before[0] + before[1] + 600)); do sleep 1; done
+	stop_loads
 	read -r softirq guest < <(ticks)
 	stop_trace
 
@@ -56,7 +72,11 @@ has_ticked() {
 }
 
 @test "its calls have whole stacks, with none of the hook's frames" {
-	trace --iface eth4 -m calls -C 1 -d 1
+	start_trace --iface eth4 -m calls -C 1
+	start_loads
+	wait_until has_received 5000
+	stop_loads
+	stop_trace
 	assert_samples 20 '^eth4;.*;kvm_arch_vcpu_ioctl_run;.*;net_rx_action;__napi_poll;\[at:napi_poll]$'
 	assert_samples 20 ';kvm_arch_vcpu_ioctl_run;.*softirqs?;(net_rx_action;)?\[at:net_rx_action]$'
 	assert_no_hook_frames

@@ -15,6 +15,7 @@
 
 #define READ_SIZE 4096
 #define BURST 100
+#define TRICKLE_US 50000
 #define DISCARD_PORT 9
 #define POST_CODE_PORT 0x80
 
@@ -50,6 +51,11 @@ static int open_socket(const char *address)
 static bool read_block(int fd)
 {
 	return pread(fd, block, sizeof(block), 0) == sizeof(block);
+}
+
+static bool read_and_rest(int fd)
+{
+	return read_block(fd) && usleep(TRICKLE_US) == 0;
 }
 
 /* All read the same block, so that nothing can merge them. */
@@ -103,6 +109,7 @@ static bool spin(int fd)
 static const struct load loads[] = {
 	{ "read", open_disk, read_block },
 	{ "burst", open_disk, read_burst },
+	{ "trickle", open_disk, read_and_rest },
 	{ "send", open_socket, send_packet },
 	{ "port", open_ports, write_port },
 	{ "halt", NULL, halt },
@@ -119,7 +126,7 @@ static const struct load *find_load(const char *name)
 
 static int usage(void)
 {
-	fputs("usage: guestload read AMOUNT DISK | burst AMOUNT DISK | send AMOUNT ADDRESS |\n"
+	fputs("usage: guestload read|burst|trickle AMOUNT DISK | send AMOUNT ADDRESS |\n"
 	      "                 port AMOUNT /dev/port | halt AMOUNT | spin AMOUNT\n"
 	      "AMOUNT is a number of steps (20000) or of seconds (5s).\n",
 	      stderr);

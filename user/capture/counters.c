@@ -192,6 +192,20 @@ void counters_detach_process(struct counters *counters, uint32_t pid)
 	detach(counters, NT_SITE_NONE, pid);
 }
 
+bool counters_use_trampoline(const struct counters *counters, uint64_t key)
+{
+	vec_for_each(attachment, &counters->attachments) {
+		struct bpf_link_info info = {};
+		uint32_t size = sizeof(info);
+
+		if (!bpf_obj_get_info_by_fd(bpf_link__fd(attachment->link), &info, &size) &&
+		    info.type == BPF_LINK_TYPE_TRACING && info.tracing.target_obj_id == key >> 32 &&
+		    info.tracing.target_btf_id == (key & INT32_MAX))
+			return true;
+	}
+	return false;
+}
+
 void counters_add_misses(const struct counters *counters, struct nt_stats *stats)
 {
 	vec_for_each(copy, &counters->copies) {

@@ -43,6 +43,9 @@ int counters_attach(struct counters *counters, const struct counter *counter);
 void counters_detach_site(struct counters *counters, enum nt_site site);
 void counters_detach_process(struct counters *counters, uint32_t pid);
 
+/* @key is the number in the name that kallsyms gives an fentry's trampoline. */
+bool counters_use_trampoline(const struct counters *counters, uint64_t key);
+
 /* Adds the calls that the kernel kept from the hooks because they were nested. */
 void counters_add_misses(const struct counters *counters, struct nt_stats *stats);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "tracer/kernel.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "util/intern.h"
@@ -80,6 +81,8 @@ static const struct {
 /* The functions that our hooks call directly, in whose prologue the hook's own frame is missing. */
 #define OWN_SUBPROGRAMS                                                                            \
 	"calls_* count_* device_* kvm_* poll_* scratch_* stack_* stat_* tap_* thread_*"
+#define TRAMPOLINE "bpf_trampoline_"
+#define OWN_TRAMPOLINE "bpf_trampoline_nettrace"
 #define OTHER_TRACERS "perf_trace_* trace_event_* bpf_prog_*"
 
 static int set_marks(const struct kernel *kernel)
@@ -161,6 +164,18 @@ static bool needs_reload(const struct kernel *kernel, const struct nt_stack *raw
 	return false;
 }
 
+/* A stack that starts in a trampoline can end there too, with no other frame to tell whose it is.
+ */
+static void claim_trampoline(const struct kernel *kernel, struct kernel_stack *stack)
+{
+	const char **last = &stack->names[stack->depth - 1];
+
+	if (text_starts(*last, TRAMPOLINE) &&
+	    counters_use_trampoline(capture_counters(kernel->capture),
+				    strtoull(*last + strlen(TRAMPOLINE), NULL, 10)))
+		*last = OWN_TRAMPOLINE;
+}
+
 int kernel_name_stack(struct kernel *kernel, const struct nt_stack *raw, struct kernel_stack *stack)
 {
 	int err = raw && needs_reload(kernel, raw) ? load(kernel) : 0;
@@ -176,6 +191,8 @@ int kernel_name_stack(struct kernel *kernel, const struct nt_stack *raw, struct 
 		stack->starts[i] = symbol ? symbol->start : 0;
 		exact = text_in_list(stack->names[i], EXCEPTION_ENTRIES);
 	}
+	if (stack->depth)
+		claim_trampoline(kernel, stack);
 	return err;
 }
 
@@ -218,7 +235,7 @@ size_t kernel_stack_hook_depth(const struct kernel_stack *stack)
 
 	for (size_t i = 0; i < stack->depth; i++) {
 		const char *name = stack->names[i];
-		bool own = is_program(name, "nt_*");
+		bool own = is_program(name, "nt_*") || !strcmp(name, OWN_TRAMPOLINE);
 
 		/* ftrace's trampolines may have no name. */
 		if (own || text_in_list(name, HOOK_GLUE) || (depth && !*name))

@@ -44,17 +44,23 @@ nothing_is_attached() {
 	[[ $(bpftool prog show) != *' name nt_'* ]]
 }
 
+# As the guest's kernel counts them.
+reads() {
+	guest_run web1 'cat /sys/block/vda/stat' | awk '{ print $1 }'
+}
+
+has_read() {
+	(($(reads) >= $1))
+}
+
 @test "a VM's I/O never fails in 50 cycles of attaching and detaching, with SIGKILLs among them" {
-	local lanes=() n rounds
+	local lanes=() n before after sent answered
 	need_guests web1
 	QEMU=$(guest_pid web1)
-	# The pauses leave nettrace most of the CPUs. A step that fails ends the loop for good.
+	before=$(reads)
+	# Light loads, which leave nettrace the CPUs. guestload ends at its first error.
 	# shellcheck disable=SC2016 # The guest expands it.
-	guest_run web1 'rm -f /stop /result; (n=0
-		while [ ! -e /stop ] && [ $n -lt 3000 ]; do
-			guestload read 10 /dev/vda && ping -c 1 -W 30 $HOST && sleep 0.2 || exit
-			n=$((n + 1))
-		done; echo $n >/result) >/dev/null &'
+	guest_run web1 'guestload trickle 1000s /dev/vda & ping -q -i 0.2 -w 1000 $HOST >/pings &'
 
 	for ((n = 1; n <= LANES; n++)); do
 		lane "$n" 3>&- &
@@ -64,10 +70,15 @@ nothing_is_attached() {
 		wait "$n"
 	done
 
-	guest_run web1 'touch /stop'
-	wait_until guest_run web1 'test -s /result'
-	rounds=$(guest_run web1 'cat /result')
-	echo "$rounds rounds of I/O"
-	assert "$rounds" -ge "$CYCLES"
+	after=$(reads)
+	wait_until has_read $((after + 5))
+	read -r sent _ _ answered _ < <(
+		guest_run web1 'killall -INT ping; until grep transmitted /pings; do sleep 0.1; done'
+	)
+	echo "$((after - before)) reads; $answered of $sent pings were answered"
+	assert $((after - before)) -ge "$CYCLES"
+	assert "$answered" -ge "$CYCLES"
+	# The last one may have been on its way.
+	assert "$answered" -ge $((sent - 1))
 	wait_until nothing_is_attached
 }
