@@ -84,6 +84,8 @@ int BPF_PROG(nt_packet, struct sk_buff *skb)
 		/* Another call chain: whatever came before was no packet of this poll. */
 		state->named = READ_ONCE(state->done);
 		state->packet.frame = frame;
+		state->first.dev = (__u64)skb->dev;
+		state->first.mapping = skb->queue_mapping;
 	}
 	state->packet.dev = (__u64)skb->dev;
 	state->packet.mapping = skb->queue_mapping;
@@ -123,7 +125,7 @@ int BPF_PROG(nt_poll, struct napi_struct *napi, int work, int budget)
 		poll_finish(head);
 	if (config.calls) {
 		int queue;
-		__u64 dev = last_device(last, &queue);
+		__u64 dev = last_device(state, &queue);
 
 		calls_count_poll(ctx, dev, queue);
 	}

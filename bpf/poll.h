@@ -25,6 +25,7 @@ struct finished_poll {
 
 struct poll_state {
 	struct packet packet;
+	struct packet first; /* of the current poll, or of the last until the next has one */
 	struct finished_poll last;
 	__u64 started_at; /* the current poll, or 0 if that was not seen */
 	__u64 scalar;	  /* a pointer stored here reads back as a number */
@@ -46,15 +47,17 @@ static __always_inline int poll_queue(const struct finished_poll *poll)
 	return device_queue(poll->dev, poll->napi, poll->mapping);
 }
 
-/* A backlog poll may serve several devices. It is counted for its last packet's. */
-static __always_inline __u64 last_device(const struct finished_poll *last, int *queue)
+/* A backlog poll may serve several devices. It counts for its first packet's, which caused it. */
+static __always_inline __u64 last_device(const struct poll_state *state, int *queue)
 {
+	const struct finished_poll *last = &state->last;
+
 	if (device_is_real(READ_ONCE(last->dev))) {
 		*queue = poll_queue(last);
 		return READ_ONCE(last->dev);
 	}
-	*queue = packet_queue(&last->packet);
-	return READ_ONCE(last->packet.dev);
+	*queue = packet_queue(&state->first);
+	return READ_ONCE(last->packet.dev) ? READ_ONCE(state->first.dev) : 0;
 }
 
 /* poll_stats.bpf.c */

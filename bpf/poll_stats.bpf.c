@@ -32,7 +32,7 @@ __noinline int poll_count(__u32 measure, __u32 detail, __u32 flags)
 
 	if (!state)
 		return 0;
-	dev = last_device(&state->last, &queue);
+	dev = last_device(state, &queue);
 	device_own(&key, dev, queue);
 	key.cpu = bpf_get_smp_processor_id();
 	count_key(&key, 1);

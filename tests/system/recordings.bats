@@ -115,3 +115,13 @@ report_as_nobody() {
 	report --format folded -m requests "$SAMPLE"
 	assert_grep '^web1;\[iothread];\[requests:vmm] 400000$' "$OUT"
 }
+
+@test "a recording of version 1 opens with each of its other measures" {
+	local sample=${SAMPLE%.json}-measures measure
+	for measure in calls drops wait polls durations; do
+		report -m "$measure" --format folded --by cpu "$sample.json"
+		cat "$OUT"
+	done >all.folded
+	cmp all.folded "$sample.folded"
+	assert_samples 40 '\[drop:NO_SOCKET]$' all.folded
+}
