@@ -209,10 +209,10 @@ int nt_switch(__u64 *ctx)
 	if (!wait_kind(previous))
 		return 0;
 	tid = tid_of(previous);
+	/* A wake-up while it still ran is no wait. One during this hook shows in its state. */
+	bpf_map_delete_elem(&nt_waiters, &tid);
 	if ((bool)ctx[0] || is_runnable((struct task_struct *)previous))
 		start_waiting(previous, cpu, BPF_ANY);
-	else /* it may have been woken while it still ran */
-		bpf_map_delete_elem(&nt_waiters, &tid);
 	return 0;
 }
 

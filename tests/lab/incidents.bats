@@ -8,7 +8,7 @@ udp_counter() {
 }
 
 @test "drops by nftables, a closed port and a full socket come out exactly" {
-	local PORT=7
+	local -x PORT=7
 	add_network
 	inside "$RX" nft -f - <<-END
 		table ip filter {

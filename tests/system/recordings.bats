@@ -117,11 +117,11 @@ report_as_nobody() {
 }
 
 @test "a recording of version 1 opens with each of its other measures" {
-	local sample=${SAMPLE%.json}-measures measure
+	local stem=${SAMPLE%.json}-measures measure
 	for measure in calls drops wait polls durations; do
-		report -m "$measure" --format folded --by cpu "$sample.json"
+		report -m "$measure" --format folded --by cpu "$stem.json"
 		cat "$OUT"
 	done >all.folded
-	cmp all.folded "$sample.folded"
+	cmp all.folded "$stem.folded"
 	assert_samples 40 '\[drop:NO_SOCKET]$' all.folded
 }

@@ -281,6 +281,11 @@ int capture_stats(const struct capture *capture, struct nt_stats *stats, uint64_
 	uint64_t due = sampler_due(capture->sampler), ticks;
 	int err = drain_stats(capture->drain, stats);
 
+	stats->count[NT_MEASURE_DROPS][NT_STAT_NESTED] +=
+		programs_misses(capture->skeleton->progs.nt_drop);
+	stats->count[NT_MEASURE_WAIT][NT_STAT_NESTED] +=
+		programs_misses(capture->skeleton->progs.nt_wakeup) +
+		programs_misses(capture->skeleton->progs.nt_switch);
 	counters_add_misses(capture->counters, stats);
 	ticks = stats->count[NT_MEASURE_CPU][NT_STAT_TICKS];
 	*missed = event_is_clock(capture->options.sampler->event) && due > ticks ? due - ticks : 0;

@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 #include <string.h>
 
+#include "capture/programs.h"
 #include "capture/skeleton.h"
 #include "util/vec.h"
 
@@ -208,12 +209,7 @@ bool counters_use_trampoline(const struct counters *counters, uint64_t key)
 
 void counters_add_misses(const struct counters *counters, struct nt_stats *stats)
 {
-	vec_for_each(copy, &counters->copies) {
-		struct bpf_prog_info info = {};
-		uint32_t size = sizeof(info);
-
-		if (!bpf_obj_get_info_by_fd(bpf_program__fd(copy->program), &info, &size))
-			stats->count[NT_SITE_MEASURE(copy->site)][NT_STAT_NESTED] +=
-				info.recursion_misses;
-	}
+	vec_for_each(copy, &counters->copies)
+		stats->count[NT_SITE_MEASURE(copy->site)][NT_STAT_NESTED] +=
+			programs_misses(copy->program);
 }

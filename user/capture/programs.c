@@ -116,3 +116,14 @@ void programs_each_function(void (*visit)(uint64_t start, uint32_t size, void *a
 		close(fd);
 	}
 }
+
+uint64_t programs_misses(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = {};
+	uint32_t size = sizeof(info);
+
+	if (!bpf_program__autoload(program) ||
+	    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+		return 0;
+	return info.recursion_misses;
+}
