@@ -35,9 +35,10 @@ assert_interfaces() {
 
 	add_veth "$RX" eth4 1
 	use_napi "$RX" eth4 1
-	send_packets "$TX" 0 10.0.1.2 15000
+	send_packets "$TX" 0 10.0.1.2 25000
 	stop_trace
-	assert_share 90 ';veth_poll(;|$)' "^eth4@$RX;"
+	assert_share 99 ';veth_poll;' "^eth4@$RX;.*;napi_complete_done;"
+	assert "$(samples ';__napi_poll;\[kernel]')" -eq 0
 }
 
 @test "a VLAN stands for its lower device" {
