@@ -25,7 +25,12 @@ setup() {
 }
 
 @test "[at:vring_pop] has QEMU's pops and vhost's" {
-	assert_pops fentry
+	# vhost's takes seven arguments, which is one too many for fentry on 6.1.
+	if [[ $(uname -r) == 6.1.* ]]; then
+		assert_pops kprobe
+	else
+		assert_pops fentry
+	fi
 }
 
 @test "packets through vhost-net, in both directions, give as many requests" {

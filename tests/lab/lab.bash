@@ -20,8 +20,10 @@ need_guests() {
 		[[ $name != db1 ]] || options=(--no-thread-names)
 		guest_is_running "$name" || guest_launch "$name" "${options[@]}"
 	done
+	# Until ARP has found the host, a guest silently drops most of a fast load.
 	for name; do
-		guest_run "$name" true
+		# shellcheck disable=SC2016 # The guest expands it.
+		guest_run "$name" 'ping -c 1 -W 30 $HOST' >/dev/null
 	done
 }
 

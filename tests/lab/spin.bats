@@ -3,6 +3,8 @@
 
 load lab
 
+TRACING=/run/tracefs/instances/spin
+
 setup() {
 	need_guests web1
 	VCPU=$(vcpu_thread web1)
@@ -28,45 +30,61 @@ teardown() {
 	cleanup
 	guest_idle web1
 	taskset -pc 0-1 "$VCPU"
-}
-
-# The scheduler's tick tells softirqs from guest code without a stack.
-ticks() {
-	awk '$1 == "cpu1" { print $8, $10 }' /proc/stat
+	if [[ -d $TRACING ]]; then
+		rmdir "$TRACING"
+		umount "${TRACING%/instances/*}"
+		rmdir "${TRACING%/instances/*}"
+	fi
 }
 
 has_received() {
 	(($(net_read "$RX" eth4/statistics/rx_packets) >= $1))
 }
 
-has_ticked() {
-	local softirq guest
-	read -r softirq guest < <(ticks)
-	((softirq + guest >= $1))
+# Has ftrace take its own stack in each of the sampler's interrupts on CPU 1. Unlike perf's, its
+# unwinder does not stop at a guest.
+watch_sampler() {
+	local event=$TRACING/events/timer/hrtimer_expire_entry
+	mkdir "${TRACING%/instances/*}"
+	mount -t tracefs none "${TRACING%/instances/*}"
+	mkdir "$TRACING"
+	echo 2 >"$TRACING/tracing_cpumask"
+	echo 8192 >"$TRACING/per_cpu/cpu1/buffer_size_kb"
+	echo 1 >"$TRACING/options/stacktrace"
+	echo "function == 0x$(grep -w -m 1 perf_swevent_hrtimer /proc/kallsyms | cut -d ' ' -f 1)" \
+		>"$event/filter"
+	echo 1 >"$event/enable"
+}
+
+# Prints how many of those stacks are receive work, and how many stopped KVM's run loop itself.
+sampler_stacks() {
+	awk '/<stack trace>/ { entries = 0 }
+		$2 == "net_rx_action" { receive++ }
+		sampled && $2 ~ /^(kvm_arch_vcpu_ioctl_run|vcpu_run|vcpu_enter_guest)/ { loop++ }
+		{ sampled = $2 ~ /^asm_/ && !entries++ }
+		END { print receive + 0, loop + 0 }' "$TRACING/trace"
 }
 
 @test "receive work beside a spinning vCPU is neither lost nor counted as [guest]" {
-	local softirq guest before receive ours theirs
-	# Near the tick's 250 Hz. Each time that the emulator stalls, it gives both timers one
-	# interrupt, which would weigh more with the slower.
-	start_trace --netns "$RX" --pid web1 -C 1 -F 241 --by comm
-	read -ra before < <(ticks)
+	local receive loop guest
+	watch_sampler
+	start_trace --netns "$RX" --pid web1 -C 1 -F 499 --by comm
+	# The kernel drops a sample that interrupts a map syscall.
+	taskset -pc 0 "$TRACE_PID"
 	start_loads
-	until has_ticked $((before[0] + before[1] + 600)); do sleep 1; done
+	wait_until has_received 40000
 	stop_loads
-	read -r softirq guest < <(ticks)
 	stop_trace
 
-	receive=$(samples '^(eth4|\[shared]);')
-	ours=$((100 * receive / (receive + $(samples '^web1;\[vcpu];.*\[guest]$'))))
-	theirs=$((100 * (softirq - before[0]) / (softirq - before[0] + guest - before[1])))
-	echo "against guest code, receiving has $ours% of the samples and $theirs% of the ticks"
-	assert "$theirs" -ge 10
-	assert "$theirs" -le 90
-	assert $((ours - theirs)) -le 6
-	assert $((theirs - ours)) -le 6
-	assert_samples 100 '^eth4;\[comm:CPU 0/KVM];net_rx_action;'
+	read -r receive loop < <(sampler_stacks)
+	# ftrace also sees the odd packet of another namespace.
+	assert_within 3 "$(samples '^(eth4|\[shared]);')" "$receive"
+	assert_samples 50 '^eth4;\[comm:CPU 0/KVM];net_rx_action;'
 	assert "$(samples "$IPV4")" -eq "$(samples "^eth4;.*$IPV4")"
+	# The run loop has some work of its own.
+	guest=$(samples '\[guest]$')
+	assert_within 10 "$guest" "$loop"
+	assert "$guest" -le "$loop"
 	refute_grep 'their stack' "$ERR"
 	assert_few_unknown
 }
@@ -79,5 +97,6 @@ has_ticked() {
 	stop_trace
 	assert_samples 20 '^eth4;.*;kvm_arch_vcpu_ioctl_run;.*;net_rx_action;__napi_poll;\[at:napi_poll]$'
 	assert_samples 20 ';kvm_arch_vcpu_ioctl_run;.*softirqs?;(net_rx_action;)?\[at:net_rx_action]$'
+	refute_grep 'their stack' "$ERR"
 	assert_no_hook_frames
 }

@@ -71,7 +71,7 @@ assert_refused() {
 
 show_trace() {
 	if [[ -f $ERR && -f $OUT ]]; then
-		sed -n 1,20p "$ERR"
+		sed '/libbpf: /d' "$ERR" | sed -n 1,20p
 		heaviest <"$OUT"
 	fi
 }
