@@ -82,10 +82,14 @@ __noinline int tap_sample(__u32 slot)
 {
 	struct scratch *scratch = array_at(&nt_scratch, slot);
 	struct tap_state *state = array_at(&nt_taps, 0);
+	bool is_vhost;
 
 	if (!scratch || !state)
 		return 0;
-	if (!scratch->place.delivering || state->thread != current_thread())
+	/* A vhost worker serves one tap, so what it last delivered from holds around a delivery
+	 * too. */
+	is_vhost = scratch->key.flags & NT_KEY_WORKER && scratch->key.comm[0] == 'v';
+	if (!(scratch->place.delivering || is_vhost) || state->thread != current_thread())
 		return park_scratch(slot, NT_PARK_TAP, state->tick);
 	device_own(&scratch->key, state->dev, device_queue(state->dev, 0, state->mapping));
 	return count_scratch(slot);

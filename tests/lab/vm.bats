@@ -122,7 +122,7 @@ entry_SYSCALL_64[^;]*;${some}kvm_vcpu_ioctl$run" "^web1;\\[vcpu];.*$run"
 	start_trace --iface tap-web1 --by context
 	guest_run web1 "guestload send 3000 \$HOST"
 	stop_trace
-	assert "$(roots)" = tap-web1
+	assert "$(matching 'context:tap' | roots -)" = tap-web1
 	assert_samples 10 '^tap-web1;\[context:tap\];tun_.*;ip_'
 	refute_grep 'handle_tx' "$OUT"
 }
