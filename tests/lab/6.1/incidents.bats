@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Drops and hard interrupts, which differ from kernel to kernel.
 
-load lab
+load ../lab
 
 udp_counter() {
 	inside "$RX" nstat -asz "$1" | awk 'NR > 1 { print $2 }'

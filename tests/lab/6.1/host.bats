@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The lab host itself: it receives packets, and is a guest with virtio devices.
 
-load lab
+load ../lab
 
 # use_devices: I/O on the lab host's own NIC, disk and SCSI disk.
 use_devices() {

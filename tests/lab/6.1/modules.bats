@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The receive path through drivers that are modules on a distribution's kernel.
 
-load lab
+load ../lab
 
 # add_upper_addresses DEVICE N: gives link N's addresses to DEVICE in both namespaces.
 add_upper_addresses() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A vCPU spins on the CPU that receives packets, so receive work runs right after its exits.
 
-load lab
+load ../lab
 
 TRACING=/run/tracefs/instances/spin
 
