@@ -98,6 +98,12 @@ static bool halt(int fd)
 	return usleep(1000) == 0;
 }
 
+static bool nap(int fd)
+{
+	(void)fd;
+	return usleep(40000) == 0;
+}
+
 static bool spin(int fd)
 {
 	(void)fd;
@@ -113,6 +119,7 @@ static const struct load loads[] = {
 	{ "send", open_socket, send_packet },
 	{ "port", open_ports, write_port },
 	{ "halt", NULL, halt },
+	{ "nap", NULL, nap },
 	{ "spin", NULL, spin },
 };
 
@@ -127,7 +134,7 @@ static const struct load *find_load(const char *name)
 static int usage(void)
 {
 	fputs("usage: guestload read|burst|trickle AMOUNT DISK | send AMOUNT ADDRESS |\n"
-	      "                 port AMOUNT /dev/port | halt AMOUNT | spin AMOUNT\n"
+	      "                 port AMOUNT /dev/port | halt AMOUNT | nap AMOUNT | spin AMOUNT\n"
 	      "AMOUNT is a number of steps (20000) or of seconds (5s).\n",
 	      stderr);
 	return 2;

@@ -58,7 +58,8 @@ run_delay_us() {
 @test "halt polling is found to burn CPU" {
 	tee "$HALT_POLL" "${HALT_POLL}_grow_start" <<<1000000000 >/dev/null
 	start_trace --pid old1 -o "$REPORT"
-	guest_run old1 'sleep 3'
+	# Polling gives up for the rest of a halt once another task wants the CPU, so halts are many.
+	guest_run old1 'guestload nap 100'
 	stop_trace
 	assert_grep 'Halt polling burns CPU' "$REPORT"
 }

@@ -18,6 +18,8 @@ cycle() {
 
 	(($1 % 5)) || measures=requests
 	(($1 % 10)) || measures=calls
+	# Unwind tables take seconds here, and touch nothing of the VM's.
+	[[ $measures != cpu ]] || local -x NETTRACE_NO_UNWINDER=1
 	: >"$ERR"
 	spawn "$NETTRACE" -d 60 -F 97 --pid "$QEMU" -m "$measures" >"$OUT" 2>"$ERR"
 	TRACE_PID=$!
