@@ -27,6 +27,7 @@ BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 USER_SOURCES := $(wildcard user/*/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 TOOL_SOURCES := $(wildcard tests/tools/*.c)
+BENCH_SOURCES := $(wildcard tests/bench/*.c)
 PROGRAM_SOURCES := $(wildcard tests/programs/*.c)
 
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
@@ -42,6 +43,7 @@ all: $(BUILD)/nettrace
 unit: $(UNIT_SOURCES:tests/%.c=$(BUILD)/%) programs
 tools: $(TOOL_SOURCES:tests/%.c=$(BUILD)/%)
 programs: $(PROGRAMS)
+bench: $(addprefix $(BUILD)/bench/,paired cost switch.so)
 
 $(BUILD)/bpf/%.o: bpf/%.c
 	@mkdir -p $(@D)
@@ -95,6 +97,14 @@ $(BUILD)/tools/%: tests/tools/%.c
 	@mkdir -p $(@D)
 	$(CC) $(C_FLAGS) -MMD -MP $< $(TOOL_FLAGS) -o $@
 
+$(BUILD)/bench/%: tests/bench/%.c
+	@mkdir -p $(@D)
+	$(CC) $(C_FLAGS) -O2 -MMD -MP $< -lm -o $@
+
+$(BUILD)/bench/switch.so: tests/bench/switch.c
+	@mkdir -p $(@D)
+	$(CC) $(C_FLAGS) -O2 -MMD -MP -fPIC -shared $< -lbpf -pthread -o $@
+
 # Built as distributions build, for the unwinder to walk.
 PROGRAM_FLAGS = $(C_FLAGS) -O2 -g -fomit-frame-pointer -Wl,--build-id
 $(BUILD)/programs/stacks: LINKAGE = -fPIE -pie
@@ -123,7 +133,8 @@ $(BUILD)/programs/diskload.img: tests/programs/diskload.s
 	objcopy -O binary -j .text $@.o $@
 
 # One target a file, so that `make -j tidy` runs them side by side.
-TIDY_USER := $(addprefix tidy/,$(USER_SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES) $(PROGRAM_SOURCES))
+TIDY_USER := $(addprefix tidy/,$(USER_SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES) \
+	$(PROGRAM_SOURCES) $(BENCH_SOURCES))
 TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES))
 tidy: $(TIDY_USER) $(TIDY_BPF)
 $(TIDY_USER): tidy/%: $(SKELETON)
@@ -136,5 +147,5 @@ clean:
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/user/*/*.d $(BUILD)/sanitized/user/*/*.d)
 
-.PHONY: all unit tools programs tidy clean $(TIDY_USER) $(TIDY_BPF)
+.PHONY: all unit tools programs bench tidy clean $(TIDY_USER) $(TIDY_BPF)
 .DELETE_ON_ERROR:

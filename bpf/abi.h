@@ -12,6 +12,8 @@
 #define NT_MAX_MARKS 64
 #define NT_MAX_VMS 4096
 #define NT_MAX_VCPUS 4096
+#define NT_MAX_NAPIS 8192
+#define NT_MAX_TRACED 1024
 #define NT_EXIT_SLOTS 64 /* a power of two */
 #define NT_NAME_SIZE 16
 #define NT_PARK_SIZE 128 /* a power of two */
@@ -23,6 +25,7 @@ struct nt_config {
 	__u32 pid_namespace;  /* its inode, or 0 in the initial one */
 	__u32 max_frames;     /* NT_MAX_FRAMES, or kernel.perf_event_max_stack if that is lower */
 	bool receive;
+	bool thrifty; /* the receive hooks are attached only once they are needed */
 	bool taps;
 	bool vms;
 	bool all_vms; /* follow every process that runs a vCPU */
@@ -32,6 +35,18 @@ struct nt_config {
 	bool polls;
 	bool irq_time;
 	bool weigh_period;
+};
+
+enum nt_hook {
+	NT_HOOK_POLL = 1 << 0,
+	NT_HOOK_PACKET = 1 << 1,
+};
+
+/* The programs add to what is wanted, and the loader to what is attached. */
+struct nt_hooks {
+	__u32 attached;
+	bool poll_wanted;
+	bool packet_wanted;
 };
 
 /* What it means to find a function in a kernel stack. */
@@ -44,6 +59,7 @@ enum nt_mark {
 	NT_MARK_TAP,
 	/* Landmarks on the way there. */
 	NT_MARK_POLLER,	  /* calls a NAPI's poll function, then the napi_poll tracepoint */
+	NT_MARK_BACKLOG,  /* the poll function of a CPU's backlog */
 	NT_MARK_FLUSH,	  /* delivers what GRO still holds */
 	NT_MARK_DELIVER,  /* takes a packet from a tap */
 	NT_MARK_DRIVER,	  /* a way into one of this machine's virtio drivers */
@@ -146,6 +162,7 @@ enum nt_owner {
 	NT_OWNER_UNKNOWN,
 	NT_OWNER_SHARED,
 	NT_OWNER_IFACE,
+	NT_OWNER_UNWATCHED, /* a poll with no device of its own, which no traced one was using */
 };
 
 enum nt_key_flags {
@@ -233,6 +250,11 @@ struct nt_vcpu {
 	struct nt_exit_count counts[NT_EXIT_SLOTS];
 };
 
+struct nt_iface_id {
+	__u32 netns;
+	__s32 ifindex;
+};
+
 struct nt_iface {
 	__u32 netns;
 	__s32 ifindex;
@@ -291,6 +313,10 @@ struct nt_parked {
 	__u64 value;
 	__u32 thread; /* the kernel's own tid */
 	__u32 tick;
+	/* If no hook will tell where the poll ends: the packet before, which the next must match.
+	 */
+	__u64 device;
+	__s32 mapping;
 };
 
 /* A CPU's samples that wait for a hook to name their owner. The indexes only grow. */

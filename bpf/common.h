@@ -31,8 +31,9 @@ struct place {
 	__u8 context; /* enum nt_mark */
 	__u8 depth;
 	__u8 driver_depth;
-	__u8 callee; /* the mark of the frame last looked at */
-	bool in_poller;
+	__u8 callee;	   /* the mark of the frame last looked at */
+	__u8 poller_depth; /* 0 if it is in none */
+	bool in_backlog;
 	bool flushing;
 	bool delivering;
 };
@@ -47,12 +48,26 @@ struct walk {
 	struct nt_row found;
 };
 
+/* The registers that a function must preserve for its caller. */
+#ifdef __TARGET_ARCH_arm64
+#define KEPT_REGISTERS 10
+#else
+#define KEPT_REGISTERS 6
+#endif
+
+/* What a sample interrupted. */
+struct registers {
+	__u64 sp;
+	__u64 kept[KEPT_REGISTERS];
+};
+
 struct scratch {
 	struct nt_key key;
 	__u64 value;
 	__u64 hash;
 	__u32 users;
 	struct place place;
+	struct registers registers;
 	struct walk walk;
 	struct nt_stack stack;
 };
@@ -63,6 +78,7 @@ struct scratch {
 
 extern const volatile struct nt_config config;
 extern struct nt_marks marks;
+extern struct nt_hooks hooks;
 
 /* Weak, so that the linker makes one map of every file's definition. */
 PER_CPU_ARRAY(struct scratch, SCRATCH_SLOTS) nt_scratch __weak SEC(".maps");
@@ -105,6 +121,7 @@ int thread_tid(void);
 int task_vm(__u64 task);
 __hidden void task_describe(struct nt_key *key, __u64 task);
 int thread_follow(__u32 pid);
+int thread_ring(void);
 int thread_note_code(__u32 vm, __u32 code_pages);
 int thread_vm(void);
 int thread_describe(__u32 slot, __u32 vm);

@@ -176,6 +176,7 @@ __noinline int park_scratch(__u32 slot, __u32 kind, __u32 tick)
 	parked->value = scratch->value;
 	parked->thread = current_thread();
 	parked->tick = tick;
+	parked->device = 0;
 	park->head++;
 	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Which receive queue a poll or a packet belongs to. */
-#include "device.h"
+#include "napi.h"
 
 #define MAX_VETH_QUEUES 512
 
@@ -28,6 +28,12 @@ __noinline int device_queue(__u64 dev, __u64 napi, int mapping)
 {
 	if (BPF_CORE_READ((struct net_device *)dev, real_num_rx_queues) == 1)
 		return 0;
+	if (config.thrifty && !mapping) {
+		const struct known_napi *known = napi_known(napi);
+
+		if (known && known->queue != NT_NO_QUEUE)
+			return known->queue;
+	}
 	/* Drivers record their queue plus one, but veth leaves the sender's number or else 0. */
 	if (device_kind(dev) != KIND_VETH)
 		return mapping > 0 ? mapping - 1 : NT_NO_QUEUE;

@@ -44,8 +44,11 @@ __noinline int place_step(__u32 slot, __u64 ip, __u32 depth)
 	case NT_MARK_DRIVER:
 		place->driver_depth = config.drivers ? depth : 0;
 		break;
+	case NT_MARK_BACKLOG:
+		place->in_backlog = true;
+		break;
 	case NT_MARK_POLLER:
-		place->in_poller = true;
+		place->poller_depth = depth;
 		place->flushing = place->callee == NT_MARK_FLUSH;
 		break;
 	case NT_MARK_SOFTIRQ:
@@ -54,7 +57,7 @@ __noinline int place_step(__u32 slot, __u64 ip, __u32 depth)
 	case NT_MARK_TAP:
 		place->context = mark;
 		place->depth = depth;
-		if (!place->in_poller)
+		if (!place->poller_depth)
 			place->flushing = place->callee == NT_MARK_FLUSH;
 		break;
 	default:

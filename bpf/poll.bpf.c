@@ -9,13 +9,24 @@
 int poll_name_one(__u32 index, __u64 dev, int queue);
 int poll_name(__u32 from, __u32 to, __u64 dev, int queue);
 int poll_finish(__u32 head);
+int poll_confirm(void);
 
 __noinline int poll_name_one(__u32 index, __u64 dev, int queue)
 {
 	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
+	struct nt_parked *parked;
 
-	if (park)
-		device_own(&park_at(park, index)->key, dev, queue);
+	if (!park)
+		return 0;
+	parked = park_at(park, index);
+	if (config.thrifty && parked->device) {
+		if (parked->device != dev)
+			return thrift_doubt();
+		queue = device_queue(dev, 0, parked->mapping);
+	}
+	device_own(&parked->key, dev, queue);
+	if (!dev && !is_hooked(NT_HOOK_PACKET))
+		parked->key.owner = NT_OWNER_UNWATCHED;
 	return 0;
 }
 
@@ -23,6 +34,22 @@ __noinline int poll_name(__u32 from, __u32 to, __u64 dev, int queue)
 {
 	for (__u32 i = 0; i < NT_PARK_SIZE && i < to - from; i++)
 		poll_name_one(from + i, dev, queue);
+	return 0;
+}
+
+/* Settles the samples that were parked with no hook on the poll, by the latest packet. */
+__noinline int poll_confirm(void)
+{
+	struct poll_state *state = array_at(&nt_polls, 0);
+	__u32 head;
+
+	if (!state || !config.thrifty)
+		return 0;
+	head = READ_ONCE(state->head);
+	poll_name(state->done, head, state->packet.dev, NT_NO_QUEUE);
+	state->named = head;
+	barrier();
+	state->done = head;
 	return 0;
 }
 
@@ -57,6 +84,19 @@ __noinline int poll_finish(__u32 head)
 	return 0;
 }
 
+/* A bridge receives its port's packet again, further down the same stack. */
+static __always_inline bool is_passed_up(struct poll_state *state, struct sk_buff *skb, __u64 frame)
+{
+	__u64 lower = state->upper ? state->upper : state->packet.dev;
+
+	if (!skb->skb_iif || frame == state->packet.frame ||
+	    state->packet.frame - frame >= MAX_NESTING_BYTES)
+		return false;
+	/* With no hook at the end of a poll, the frame may be an earlier poll's. */
+	return is_hooked(NT_HOOK_POLL) ||
+	       skb->skb_iif == BPF_CORE_READ((struct net_device *)lower, ifindex);
+}
+
 /* Only packets tell the device of a backlog poll, and the queue of any poll. */
 SEC("tp_btf/netif_receive_skb")
 int BPF_PROG(nt_packet, struct sk_buff *skb)
@@ -70,6 +110,20 @@ int BPF_PROG(nt_packet, struct sk_buff *skb)
 	WRITE_ONCE(state->scalar, (__u64)ctx);
 	frame = READ_ONCE(state->scalar);
 
+	if (is_passed_up(state, skb, frame)) {
+		state->upper = (__u64)skb->dev;
+		return 0;
+	}
+	state->upper = 0;
+	if (!is_hooked(NT_HOOK_POLL)) {
+		/* First, so that a sample is either seen here or knows of this packet. */
+		state->packet = (struct packet){ (__u64)skb->dev, frame, skb->queue_mapping };
+		barrier();
+		if (READ_ONCE(state->head) != state->done)
+			poll_confirm();
+		return 0;
+	}
+
 	if (frame == state->packet.frame) {
 		head = READ_ONCE(state->head);
 		if (head != state->named) {
@@ -77,9 +131,6 @@ int BPF_PROG(nt_packet, struct sk_buff *skb)
 				  packet_queue(&state->packet));
 			state->named = head;
 		}
-	} else if (skb->skb_iif && state->packet.frame - frame < MAX_NESTING_BYTES) {
-		/* A bridge receives its port's packet again, further down the same stack. */
-		return 0;
 	} else {
 		/* Another call chain: whatever came before was no packet of this poll. */
 		state->named = READ_ONCE(state->done);
@@ -185,7 +236,7 @@ static __always_inline bool own_by_thread(struct scratch *scratch, const struct 
 	return true;
 }
 
-/* Counts or nt_parks a sample from a softirq, a NAPI thread or a busy loop. */
+/* Counts or parks a sample from a softirq, a NAPI thread or a busy loop. */
 __noinline int poll_sample(__u32 slot)
 {
 	struct scratch *scratch = array_at(&nt_scratch, slot);
@@ -197,13 +248,21 @@ __noinline int poll_sample(__u32 slot)
 		return 0;
 	place = &scratch->place;
 
+	if (place->in_backlog && !is_hooked(NT_HOOK_PACKET)) {
+		scratch->key.owner = NT_OWNER_UNWATCHED;
+		return count_scratch(slot);
+	}
+	if (!is_hooked(NT_HOOK_POLL))
+		return own_by_thread(scratch, &state->last) ? count_scratch(slot)
+							    : thrift_sample(slot);
+
 	/* After a poll that used its whole budget, GRO is flushed behind the tracepoint. */
 	if (place->flushing) {
 		scratch->key.flags |= state->last.flags;
 		device_own(&scratch->key, state->last.dev, poll_queue(&state->last));
 		return count_scratch(slot);
 	}
-	if (!place->in_poller) {
+	if (!place->poller_depth) {
 		if (own_by_thread(scratch, &state->last))
 			return count_scratch(slot);
 		if (marks.has_poller && place->context != NT_MARK_BUSY_POLL) {
@@ -229,8 +288,12 @@ __noinline int poll_release(bool between_polls)
 	if (!state || !park)
 		return 0;
 	if (between_polls && state->done != state->head &&
-	    !bpf_core_field_exists(struct task_struct, softirq_disable_cnt))
-		poll_finish(state->head);
+	    !bpf_core_field_exists(struct task_struct, softirq_disable_cnt)) {
+		if (park_at(park, state->done)->device)
+			poll_confirm();
+		else
+			poll_finish(state->head);
+	}
 
 	for (__u32 i = 0; i < NT_PARK_SIZE && READ_ONCE(park->tail) != READ_ONCE(state->done); i++)
 		count_parked(NT_PARK_POLL);

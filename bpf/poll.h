@@ -27,6 +27,8 @@ struct poll_state {
 	struct packet packet;
 	struct packet first; /* of the current poll, or of the last until the next has one */
 	struct finished_poll last;
+	__u64 upper;	  /* the device that the current packet was last passed up to */
+	__u32 debt;	  /* for the samples that nothing could name */
 	__u64 started_at; /* the current poll, or 0 if that was not seen */
 	__u64 scalar;	  /* a pointer stored here reads back as a number */
 	/* Indexes of the park, which the hooks need not look up unless there is work. */
@@ -36,6 +38,11 @@ struct poll_state {
 };
 
 PER_CPU_ARRAY(struct poll_state, 1) nt_polls __weak SEC(".maps");
+
+static __always_inline bool is_hooked(enum nt_hook hook)
+{
+	return !config.thrifty || READ_ONCE(hooks.attached) & hook;
+}
 
 static __always_inline int packet_queue(const struct packet *packet)
 {
@@ -59,6 +66,10 @@ static __always_inline __u64 last_device(const struct poll_state *state, int *qu
 	*queue = packet_queue(&state->first);
 	return READ_ONCE(last->packet.dev) ? READ_ONCE(state->first.dev) : 0;
 }
+
+/* thrift.bpf.c */
+int thrift_doubt(void);
+int thrift_sample(__u32 slot);
 
 /* poll_stats.bpf.c */
 int poll_count(__u32 measure, __u32 detail, __u32 flags);

@@ -19,6 +19,20 @@ static __always_inline void find_place(struct place *place, bool in_kernel)
 	}
 }
 
+static __always_inline void keep_registers(struct registers *registers,
+					   const bpf_user_pt_regs_t *regs)
+{
+	registers->sp = regs->sp;
+#pragma unroll
+	for (int i = 0; i < KEPT_REGISTERS; i++) {
+#ifdef __TARGET_ARCH_arm64
+		registers->kept[i] = READ_ONCE(regs->regs[19 + i]);
+#else
+		registers->kept[i] = READ_ONCE((&regs->r15)[i]);
+#endif
+	}
+}
+
 SEC("perf_event")
 int nt_sample(struct bpf_perf_event_data *ctx)
 {
@@ -54,6 +68,8 @@ int nt_sample(struct bpf_perf_event_data *ctx)
 	key->driver_depth = place->driver_depth;
 	if (!in_kernel)
 		key->flags |= NT_KEY_USER;
+	if (config.thrifty)
+		keep_registers(&scratch->registers, &ctx->regs);
 
 	/* A VM keeps the receive work that it called, unless the interface is traced too. */
 	if (in_irq) {

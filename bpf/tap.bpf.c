@@ -77,7 +77,7 @@ __noinline int tap_polled(__u64 dev)
 	return 0;
 }
 
-/* Counts or nt_parks a sample from a tap's write. */
+/* Counts or parks a sample from a tap's write. */
 __noinline int tap_sample(__u32 slot)
 {
 	struct scratch *scratch = array_at(&nt_scratch, slot);

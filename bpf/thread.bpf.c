@@ -12,7 +12,7 @@ struct {
 	__type(value, __u32);
 } nt_vms SEC(".maps");
 
-/* Carries nothing. It wakes the loader, so that new code is not long without its tables. */
+/* Carries nothing. It wakes the loader, when new code needs its tables or a sample a hook. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 65536); /* a multiple of any page size */
@@ -87,13 +87,21 @@ __noinline int thread_follow(__u32 pid)
 	return thread_note_code(pid, 1);
 }
 
+__noinline int thread_ring(void)
+{
+	__u32 nothing = 0;
+
+	bpf_ringbuf_output(&nt_doorbell, &nothing, sizeof(nothing), 0);
+	return 0;
+}
+
 __noinline int thread_note_code(__u32 vm, __u32 code_pages)
 {
 	__u32 *last = bpf_map_lookup_elem(&nt_vms, &vm);
 
 	if (last && *last != code_pages) {
 		*last = code_pages;
-		bpf_ringbuf_output(&nt_doorbell, &vm, sizeof(vm), 0);
+		thread_ring();
 	}
 	return 0;
 }

@@ -30,6 +30,7 @@ enum bpf_map_type {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+	BPF_MAP_TYPE_LRU_HASH = 9,
 	BPF_MAP_TYPE_LPM_TRIE = 11,
 	BPF_MAP_TYPE_ARRAY_OF_MAPS = 12,
 	BPF_MAP_TYPE_RINGBUF = 27,
@@ -68,7 +69,10 @@ struct bpf_raw_tracepoint_args {
 };
 
 /* CO-RE cannot name macros or anonymous enums. These have not changed since before 5.10. */
+#define NAPI_STATE_SCHED 0
 #define NAPI_STATE_IN_BUSY_POLL 6
+#define NETDEV_ALIGN 32
+#define NETIF_F_ALL_TSO 0x1d0000
 #define NET_RX_SOFTIRQ 3
 #define PF_VCPU 0x00000001
 #define PF_KTHREAD 0x00200000
@@ -95,12 +99,23 @@ struct thread_info {
 	__u32 cpu;
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct ns_common {
+	const void *ops;
 	unsigned int inum;
 };
 
 struct net {
+	struct list_head list;
+	struct list_head dev_base_head;
 	struct ns_common ns;
+};
+
+struct nsproxy {
+	struct net *net_ns;
 };
 
 typedef struct {
@@ -111,15 +126,25 @@ struct rtnl_link_ops {
 	const char *kind;
 };
 
-struct list_head {
-	struct list_head *next;
+struct netdev_rx_queue {
+	void *rps_map;
+	void *rps_flow_table;
+	struct napi_struct *napi;
+};
+
+struct netdev_rx_queue___tagged {
+	unsigned long rps_flow_table;
 };
 
 struct net_device {
+	struct list_head dev_list;
 	struct list_head napi_list;
 	char name[16];
 	int ifindex;
+	__u64 features;
+	struct netdev_rx_queue *_rx;
 	unsigned int real_num_rx_queues;
+	unsigned int real_num_tx_queues;
 	possible_net_t nd_net;
 	const struct rtnl_link_ops *rtnl_link_ops;
 };
@@ -134,7 +159,9 @@ struct task_struct;
 
 struct napi_struct {
 	unsigned long state;
+	struct list_head poll_list;
 	struct list_head dev_list;
+	int list_owner;
 	int (*poll)(struct napi_struct *, int);
 	struct net_device *dev;
 	struct task_struct *thread;
@@ -180,6 +207,7 @@ struct task_struct {
 	long state;
 	char comm[16];
 	struct mm_struct *mm;
+	struct nsproxy *nsproxy;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	void *worker_private;

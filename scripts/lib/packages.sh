@@ -5,6 +5,7 @@ declare -A PACKAGES=(
 	[build]="make gcc libc6-dev clang pkgconf bpftool libbpf-dev libdw-dev libelf-dev libiberty-dev
 		libjansson-dev liblzma-dev libncurses-dev libmnl-dev zlib1g-dev"
 	[demo]="iproute2 ethtool"
+	[bench]="linux-perf bpftrace qemu-system-x86 binutils xz-utils"
 	[lint]="clang-format clang-tidy shellcheck"
 	[test]="libcmocka-dev bats linux-perf iproute2 ethtool nftables libcap2-bin util-linux procps
 		jq time libdevel-nytprof-perl binutils xz-utils libc6-dbg debuginfod qemu-system-x86

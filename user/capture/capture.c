@@ -29,6 +29,7 @@ struct capture {
 	struct counters *counters;
 	struct exits *exits;
 	struct tables tables;
+	struct receive receive;
 	struct ring_buffer *doorbell;
 	uint32_t entries;
 	uint64_t interval_ns;
@@ -132,6 +133,7 @@ static int open_parts(struct capture *capture)
 	struct nettrace_bpf *skeleton = capture->skeleton;
 	int err = counters_open(skeleton, &capture->counters);
 
+	capture->receive.skeleton = skeleton;
 	capture->tables.code_fd = bpf_map__fd(skeleton->maps.nt_code);
 	capture->tables.bundles_fd = bpf_map__fd(skeleton->maps.nt_bundles);
 	capture->doorbell =
@@ -200,6 +202,11 @@ void capture_free(struct capture *capture)
 	drain_free(capture->drain);
 	nettrace_bpf__destroy(capture->skeleton);
 	free(capture);
+}
+
+struct receive *capture_receive(struct capture *capture)
+{
+	return &capture->receive;
 }
 
 struct counters *capture_counters(const struct capture *capture)

@@ -6,6 +6,7 @@
 #include "bpf/abi.h"
 #include "capture/counters.h"
 #include "capture/exits.h"
+#include "capture/receive.h"
 #include "capture/sampler.h"
 #include "capture/tables.h"
 
@@ -20,6 +21,8 @@ struct capture_options {
 	bool polls;
 	uint64_t slower_than_ns;
 	bool receive;
+	bool named;  /* the interfaces are, so that the others' packets need no hook */
+	bool queues; /* must be known even where it takes a hook */
 	bool taps;
 	bool vms;
 	bool all_vms;
@@ -40,19 +43,20 @@ struct capture;
 /* Fails, with a message, if this host or this user cannot trace at all. */
 int capture_check(void);
 
-/* Loads the programs. Then the hooks are attached, and then sampling starts. */
+/* Loads the programs. Then the hooks are attached, but for receive.h's, and sampling starts. */
 int capture_open(const struct capture_options *options, struct capture **out);
 int capture_attach(struct capture *capture);
 int capture_start(struct capture *capture);
 void capture_stop(struct capture *capture);
 void capture_free(struct capture *capture);
 
+struct receive *capture_receive(struct capture *capture);
 struct counters *capture_counters(const struct capture *capture);
 struct exits *capture_exits(const struct capture *capture);
 /* NULL if user stacks follow frame pointers. */
 struct tables *capture_tables(struct capture *capture);
 
-/* Becomes readable when a process's code has changed, until the next drain. */
+/* Becomes readable when a process's code has changed or a hook is wanted, until the next drain. */
 int capture_doorbell(const struct capture *capture);
 
 /* Tells the sampler what a kernel function means. It does no harm to repeat one. */

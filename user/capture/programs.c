@@ -13,6 +13,15 @@
 /* The kernel gives the initial PID namespace this inode. */
 #define INITIAL_PID_NAMESPACE 0xEFFFFFFC
 
+/* Every other measure needs the hooks anyway. A PMU's samples can interrupt any update of a NAPI.
+ */
+static bool is_thrifty(const struct capture_options *options)
+{
+	return options->receive && options->named && options->sample && !options->queues &&
+	       !options->calls && !options->drops && !options->polls && !options->slower_than_ns &&
+	       event_is_clock(options->sampler->event);
+}
+
 static struct nt_config make_config(const struct capture_options *options)
 {
 	long max_frames = file_number("/proc/sys/kernel/perf_event_max_stack", NT_MAX_FRAMES);
@@ -23,6 +32,7 @@ static struct nt_config make_config(const struct capture_options *options)
 		.pid_namespace = pid_namespace == INITIAL_PID_NAMESPACE ? 0 : pid_namespace,
 		.max_frames = max_frames < NT_MAX_FRAMES ? max_frames : NT_MAX_FRAMES,
 		.receive = options->receive,
+		.thrifty = is_thrifty(options),
 		.taps = options->taps && options->sample,
 		.vms = options->vms,
 		.all_vms = options->all_vms,
@@ -49,6 +59,7 @@ static void choose_programs(struct nettrace_bpf *skeleton, const struct capture_
 		{ skeleton->progs.nt_sample, options->sample },
 		{ skeleton->progs.nt_poll, owners },
 		{ skeleton->progs.nt_packet, owners },
+		{ skeleton->progs.nt_survey, config->thrifty },
 		{ skeleton->progs.nt_tap_packet, config->taps },
 		{ skeleton->progs.nt_polls_begin, options->receive && timed },
 		{ skeleton->progs.nt_polls_end, options->receive && timed },
@@ -69,6 +80,8 @@ static void choose_programs(struct nettrace_bpf *skeleton, const struct capture_
 		bpf_program__set_autoload(program, false);
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
 		bpf_program__set_autoload(choices[i].program, choices[i].wanted);
+	bpf_program__set_autoattach(skeleton->progs.nt_poll, false);
+	bpf_program__set_autoattach(skeleton->progs.nt_packet, false);
 }
 
 static void shrink_unless(struct bpf_map *map, bool used)
@@ -81,6 +94,8 @@ void programs_choose(struct nettrace_bpf *skeleton, const struct capture_options
 {
 	skeleton->rodata->config = make_config(options);
 	choose_programs(skeleton, options);
+	shrink_unless(skeleton->maps.nt_napis, skeleton->rodata->config.thrifty);
+	shrink_unless(skeleton->maps.nt_traced, skeleton->rodata->config.thrifty);
 	shrink_unless(skeleton->maps.nt_vms, options->vms);
 	shrink_unless(skeleton->maps.nt_vcpus, options->vms);
 	shrink_unless(skeleton->maps.nt_exit_parks, options->vms && options->slower_than_ns);

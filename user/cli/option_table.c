@@ -105,6 +105,7 @@ static int add_label(struct options *options, const char *name)
 			continue;
 		if (!strcmp(name, label_name(label))) {
 			view->by[view->by_count++] = label;
+			options->tracer.queues |= label == LABEL_QUEUE;
 			return 0;
 		}
 		text_append(known, sizeof(known), "%s%s", label ? ", " : "", label_name(label));

@@ -95,8 +95,11 @@ static void add_no_stack(struct account *account, const struct capture_count *co
 	lose(account, count, LOSS_NO_STACK);
 }
 
-static enum nt_owner receive_owner(const struct nt_key *key, const struct kernel_stack *stack)
+static enum nt_owner receive_owner(const struct account *account, const struct nt_key *key,
+				   const struct kernel_stack *stack)
 {
+	if (key->owner == NT_OWNER_UNWATCHED)
+		return account->backlog_watched ? NT_OWNER_UNKNOWN : NT_OWNER_NONE;
 	if (!(key->flags & NT_KEY_UNSURE) || !key->function)
 		return key->owner;
 	for (size_t i = 0; i < stack->depth && i < key->receive_depth; i++) {
@@ -249,7 +252,7 @@ int account_count(const struct capture_count *count, void *arg)
 	if (account->profile->slower_than_ns && key->measure == NT_MEASURE_CPU &&
 	    !(key->flags & NT_KEY_SLOW))
 		return 0;
-	switch (receive_owner(key, &stack)) {
+	switch (receive_owner(account, key, &stack)) {
 	case NT_OWNER_IFACE:
 		if (ifaces_root(account->ifaces, iface, key->iface.name, root))
 			return add_receive(account, count, &stack, root, FRAME_INTERFACE);
@@ -258,7 +261,7 @@ int account_count(const struct capture_count *count, void *arg)
 		return add_receive(account, count, &stack, ROOT_SHARED, FRAME_MARKER);
 	case NT_OWNER_UNKNOWN:
 		return add_receive(account, count, &stack, ROOT_UNKNOWN, FRAME_MARKER);
-	case NT_OWNER_NONE:
+	default:
 		break;
 	}
 	return add_other(account, count, &stack);

@@ -19,6 +19,7 @@ struct account {
 	struct drop_reasons reasons;
 	struct roles roles;
 	struct frames frames;
+	bool backlog_watched; /* a traced interface may be using it */
 	bool uprobes;
 	bool weighted;	/* values are sums of periods, not numbers of samples */
 	uint64_t total; /* of the first measure */

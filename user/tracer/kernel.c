@@ -30,6 +30,7 @@ static const struct {
 	{ "tun_get_user", NT_MARK_TAP },
 	{ "tun_xdp_one", NT_MARK_TAP },
 	{ "__napi_poll", NT_MARK_POLLER },
+	{ "process_backlog", NT_MARK_BACKLOG },
 	{ "napi_gro_flush", NT_MARK_FLUSH },
 	{ "gro_flush_normal", NT_MARK_FLUSH },
 	{ "__gro_flush", NT_MARK_FLUSH },
@@ -84,7 +85,7 @@ static const struct {
 /* The functions that our hooks call directly, in whose prologue the hook's own frame is missing. */
 #define OWN_SUBPROGRAMS                                                                            \
 	"calls_* count_* device_* duration_* kvm_* mark_at napi_of_task place_* poll_* scratch_* " \
-	"stack_* stat_* tap_* task_* thread_* unwind_* veth_queue wait_*"
+	"stack_* stat_* tap_* task_* thread_* thrift_* unwind_* veth_queue wait_*"
 #define TRAMPOLINE "bpf_trampoline_"
 #define OWN_TRAMPOLINE "bpf_trampoline_nettrace"
 #define OTHER_TRACERS "perf_trace_* trace_event_* bpf_prog_*"

@@ -49,6 +49,8 @@ static int open_capture(struct tracer *tracer)
 		.polls = options->measures[MEASURE_POLLS],
 		.slower_than_ns = options->slower_than_ns,
 		.receive = tracer->ifaces,
+		.named = options->ifaces.names.count,
+		.queues = options->queues,
 		.taps = tracer->ifaces && ifaces_may_have_taps(tracer->ifaces),
 		.vms = options->virtio,
 		.all_vms = all_vms,
@@ -101,6 +103,34 @@ static int refresh_ifaces(struct tracer *tracer)
 	return err;
 }
 
+/* Before a drain, since what the kernel took for another interface's work may no longer be. */
+static int follow_receive_path(struct tracer *tracer)
+{
+	struct receive *receive = capture_receive(tracer->capture);
+	int added;
+
+	if (!tracer->ifaces)
+		return 0;
+	for (size_t i = 0; tracer->hooks.needs.named && i < ifaces_count(tracer->ifaces); i++) {
+		struct iface_id id = ifaces_at(tracer->ifaces, i)->id;
+
+		receive_trace(receive, (struct nt_iface_id){ id.netns, id.ifindex });
+	}
+	added = receive_update(receive);
+	if (added < 0)
+		return added;
+	if (added & NT_HOOK_POLL)
+		log_debug("hooked napi_poll");
+	if (added & NT_HOOK_PACKET)
+		log_debug("hooked netif_receive_skb");
+	if (added & NT_HOOK_PACKET && tracer->period_start)
+		log_info(
+			"traced packets may now pass through a backlog, as with RPS, so from here on "
+			"each packet is hooked");
+	tracer->account.backlog_watched = receive_has(receive, NT_HOOK_PACKET);
+	return 0;
+}
+
 static int start(struct tracer *tracer)
 {
 	struct processes processes = {};
@@ -115,6 +145,8 @@ static int start(struct tracer *tracer)
 	vec_free(&processes.all);
 	if (!err)
 		err = capture_attach(tracer->capture);
+	if (!err)
+		err = follow_receive_path(tracer);
 	if (!err)
 		err = follow_changes(tracer);
 	if (!err)
@@ -159,6 +191,8 @@ static int collect(struct tracer *tracer, bool refresh)
 	if (!err)
 		err = kernel_refresh(&tracer->kernel);
 	vms_check(&tracer->vms);
+	if (!err)
+		err = follow_receive_path(tracer);
 	if (!err)
 		err = capture_drain(tracer->capture, account_exits, account_count,
 				    &tracer->account);

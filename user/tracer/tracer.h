@@ -16,6 +16,7 @@ struct tracer_options {
 	bool measures[MEASURES];
 	enum measure first_measure;
 	uint64_t slower_than_ns;
+	bool queues; /* must be known even where it takes a hook */
 	struct sampler_options sampler;
 	const char *cpu_list; /* as the user wrote it, or NULL */
 };

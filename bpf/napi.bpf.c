@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Finds the NAPI that a sample is polling, with no hook. The poller needs its address after the
+ * poll, so that is in a preserved register, or saved on the stack next to the poller's frame. Only
+ * words that the survey knows as NAPIs are followed, since any other could be a device's register.
+ */
+#include "napi.h"
+
+#define WINDOW 32 /* words, half on each side of the poller's return address */
+#define CHUNK_BYTES (WINDOW * sizeof(__u64))
+#define SMALLEST_PAGE 4096
+#define MAX_CHUNKS 32
+#define WINDOW_BITS 0xffffffffULL
+
+struct search {
+	__u64 words[WINDOW + KEPT_REGISTERS];
+	__u64 anchor; /* where the poller's return address is */
+	__u64 napi;
+	__u32 anchors; /* more than one, if an earlier call has left its own behind */
+	__u32 live;    /* the words at or above the stack pointer */
+	__u32 fitting; /* NAPIs that lie where they do in their own polls */
+	bool saw_traced;
+};
+
+PER_CPU_ARRAY(struct search, 1) nt_searches SEC(".maps");
+
+int napi_scan(__u64 chunk, __u64 sp, __u64 ip);
+int napi_holders(__u64 napi);
+int napi_try(__u32 index);
+
+/* Looks for the return address @ip. arm64 may have signed it, in its upper bits. */
+__noinline int napi_scan(__u64 chunk, __u64 sp, __u64 ip)
+{
+	struct search *search = array_at(&nt_searches, 0);
+
+	if (!napi_can_be_found() || !search ||
+	    bpf_probe_read_kernel(search->words, CHUNK_BYTES, (void *)chunk))
+		return false;
+	for (__u32 i = 0; i < WINDOW; i++, chunk += sizeof(__u64)) {
+		if ((search->words[i] ^ ip) << 25 || chunk < sp)
+			continue;
+		search->anchor = chunk;
+		search->anchors++;
+	}
+	return true;
+}
+
+/* A bit for each word of the window that holds @napi. */
+__noinline int napi_holders(__u64 napi)
+{
+	struct search *search = array_at(&nt_searches, 0);
+	__u64 bits = 0, difference;
+
+	for (__u32 i = 0; napi_can_be_found() && search && i < WINDOW; i++) {
+		/* Without a branch, which would double the verifier's paths at each turn. */
+		difference = search->words[i] ^ napi;
+		difference |= -difference;
+		barrier_var(difference);
+		bits |= (~difference >> 63) << i;
+	}
+	return search ? bits & search->live : 0;
+}
+
+/* It is scheduled here, and has been taken off the list. A poll undoes this before it returns. */
+static __always_inline bool is_being_polled(__u64 address)
+{
+	struct napi_struct *napi = (struct napi_struct *)address;
+
+	return BPF_CORE_READ(napi, list_owner) == (int)bpf_get_smp_processor_id() &&
+	       BPF_CORE_READ(napi, state) >> NAPI_STATE_SCHED & 1 &&
+	       (__u64)BPF_CORE_READ(napi, poll_list.next) ==
+		       address + bpf_core_field_offset(napi->poll_list);
+}
+
+/*
+ * Gives whether a word is proved to be the NAPI. Each proof also teaches where its polls keep it,
+ * and that tells it apart at the end of a poll, when its state no longer does.
+ */
+__noinline int napi_try(__u32 index)
+{
+	struct search *search = array_at(&nt_searches, 0);
+	struct known_napi *known;
+	__u64 word, at = index;
+	__u32 holders;
+
+	barrier_var(at);
+	if (!napi_can_be_found() || !search || at >= WINDOW + KEPT_REGISTERS)
+		return false;
+	word = search->words[at];
+	if ((__s64)word >= 0 || word % sizeof(word) || (at < WINDOW && !(search->live >> at & 1)))
+		return false;
+	known = napi_known(word);
+	if (!known)
+		return false;
+	search->saw_traced |= known->traced;
+	holders = napi_holders(word);
+
+	if (is_being_polled(word)) {
+		if (search->anchors == 1 && search->live == WINDOW_BITS)
+			known->slots &= holders;
+		search->napi = word;
+		return true;
+	}
+	/* What has been popped off the stack must be back in a register. */
+	if (search->anchors == 1 && known->slots && word != search->napi &&
+	    !(known->slots & search->live & ~holders) &&
+	    (at >= WINDOW || !(known->slots & ~search->live))) {
+		search->napi = word;
+		search->fitting++;
+	}
+	return false;
+}
+
+/* A chunk never crosses a page, and the scan ends with a page, so it stays on the stack. */
+static __always_inline bool read_window(struct search *search, __u64 sp, __u64 ip)
+{
+	__u64 chunk = sp & ~(CHUNK_BYTES - 1), start, dead;
+
+	for (__u32 i = 0; i < MAX_CHUNKS && napi_scan(chunk, sp, ip); i++) {
+		chunk += CHUNK_BYTES;
+		if (chunk % SMALLEST_PAGE == 0 && READ_ONCE(search->anchors))
+			break;
+	}
+	if (!search->anchors)
+		return false;
+	start = search->anchor - CHUNK_BYTES / 2;
+	dead = sp > start ? (sp - start) / sizeof(__u64) : 0;
+	search->live = WINDOW_BITS << dead;
+	return !bpf_probe_read_kernel(search->words, CHUNK_BYTES, (void *)start);
+}
+
+__noinline int napi_find(__u32 slot)
+{
+	struct scratch *scratch = array_at(&nt_scratch, slot);
+	struct search *search = array_at(&nt_searches, 0);
+	bool proved = false;
+	__u64 depth, napi, dev;
+
+	if (!napi_can_be_found() || !scratch || !search)
+		return NAPI_IN_DOUBT;
+	depth = scratch->place.poller_depth;
+	search->napi = search->anchors = search->fitting = search->saw_traced = 0;
+	if (depth >= NT_MAX_FRAMES ||
+	    !read_window(search, scratch->registers.sp, scratch->stack.ips[depth]))
+		return NAPI_IN_DOUBT;
+	__builtin_memcpy(search->words + WINDOW, scratch->registers.kept,
+			 sizeof(scratch->registers.kept));
+
+	for (__u32 i = 0; !proved && i < WINDOW + KEPT_REGISTERS; i++)
+		proved = napi_try(i);
+	if (proved || search->fitting == 1) {
+		napi = search->napi;
+		dev = (__u64)BPF_CORE_READ((struct napi_struct *)napi, dev);
+		device_own(&scratch->key, dev, device_queue(dev, napi, 0));
+		return NAPI_FOUND;
+	}
+	/* If the window reaches down to the stack pointer, there is nowhere else that it can be. */
+	return search->live != WINDOW_BITS && !search->saw_traced ? NAPI_NOT_TRACED : NAPI_IN_DOUBT;
+}
