@@ -16,6 +16,7 @@
 #define NT_MAX_TRACED 1024
 #define NT_EXIT_SLOTS 64 /* a power of two */
 #define NT_NAME_SIZE 16
+#define NT_SYMBOL_SIZE 640
 #define NT_PARK_SIZE 128 /* a power of two */
 #define NT_NO_QUEUE (-1)
 
@@ -77,6 +78,12 @@ struct nt_marks {
 	__u32 count;
 	bool has_poller; /* 5.10 inlines it */
 	struct nt_range ranges[NT_MAX_MARKS];
+};
+
+/* A question and its answer: the symbol at an address or, if that is 0, the address of one. */
+struct nt_lookup {
+	__u64 address;
+	char text[NT_SYMBOL_SIZE];
 };
 
 enum nt_stack_flags {
@@ -300,6 +307,7 @@ enum nt_stat {
 
 struct nt_stats {
 	__u64 count[NT_MEASURES][NT_STATS];
+	__u64 sampler_ns;
 };
 
 enum nt_park_kind {

@@ -83,6 +83,7 @@ extern struct nt_hooks hooks;
 /* Weak, so that the linker makes one map of every file's definition. */
 PER_CPU_ARRAY(struct scratch, SCRATCH_SLOTS) nt_scratch __weak SEC(".maps");
 PER_CPU_ARRAY(struct nt_park, NT_PARKS) nt_parks __weak SEC(".maps");
+PER_CPU_ARRAY(struct nt_stats, 1) nt_stats __weak SEC(".maps");
 
 static __always_inline void *array_at(void *map, __u32 index)
 {

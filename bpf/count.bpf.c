@@ -32,7 +32,8 @@ struct {
 	__array(values, struct counts_map);
 } nt_counts SEC(".maps");
 
-PER_CPU_ARRAY(struct nt_stats, 1) nt_stats SEC(".maps");
+/* Entries made in either map. It only grows, and wraps. */
+__u32 insertions;
 
 __noinline int stat_add(__u32 measure, __u32 stat)
 {
@@ -112,6 +113,7 @@ __noinline int stack_store(__u32 slot)
 		err = bpf_map_update_elem(&nt_stacks, &hash, stack, BPF_NOEXIST);
 		if (err && err != -EEXIST)
 			return 0;
+		__sync_fetch_and_add(&insertions, 1);
 	}
 	scratch->hash = hash;
 	return 0;
@@ -132,6 +134,8 @@ __hidden __noinline void count_key(const struct nt_key *key, __u64 value)
 	/* The key holds the CPU, the thread and the site, so nobody else is adding it. */
 	else if (bpf_map_update_elem(counts, key, &value, BPF_NOEXIST))
 		stat_add(key->measure, NT_STAT_MAP_FULL);
+	else
+		__sync_fetch_and_add(&insertions, 1);
 }
 
 __noinline int count_scratch(__u32 slot)

@@ -33,8 +33,7 @@ static __always_inline void keep_registers(struct registers *registers,
 	}
 }
 
-SEC("perf_event")
-int nt_sample(struct bpf_perf_event_data *ctx)
+static __always_inline int take_sample(struct bpf_perf_event_data *ctx)
 {
 	struct scratch *scratch = array_at(&nt_scratch, SAMPLER_SLOT);
 	__u64 ip = PT_REGS_IP(&ctx->regs);
@@ -92,5 +91,18 @@ int nt_sample(struct bpf_perf_event_data *ctx)
 		kvm_park_sample(SAMPLER_SLOT);
 	else
 		count_scratch(SAMPLER_SLOT);
+	return 0;
+}
+
+SEC("perf_event")
+int nt_sample(struct bpf_perf_event_data *ctx)
+{
+	__u64 start = bpf_ktime_get_ns();
+	struct nt_stats *stats;
+
+	take_sample(ctx);
+	stats = array_at(&nt_stats, 0);
+	if (stats)
+		stats->sampler_ns += bpf_ktime_get_ns() - start;
 	return 0;
 }

@@ -36,6 +36,22 @@ struct {
 	__array(values, struct bundle_map);
 } nt_bundles SEC(".maps");
 
+/* A search takes some twenty cache misses, and most frames have been seen before. */
+#define REMEMBERED_BITS 10
+
+struct remembered {
+	__u64 address;
+	__u64 image;
+	__u32 vm;
+	__u32 generation;
+	struct nt_row row;
+};
+
+PER_CPU_ARRAY(struct remembered, 1 << REMEMBERED_BITS) nt_rows SEC(".maps");
+
+/* The loader adds to it after each change to the trie. */
+__u32 code_generation;
+
 int unwind_find_row(__u32 slot, __u64 address);
 int unwind_step(__u32 slot);
 
@@ -49,7 +65,7 @@ __noinline int unwind_find_row(__u32 slot, __u64 address)
 	struct walk *walk;
 	void *bundle;
 
-	if (!scratch)
+	if (!scratch || !config.unwind)
 		return 0;
 	walk = &scratch->walk;
 	walk->found.rule = NT_RULE_NONE;
@@ -78,6 +94,27 @@ __noinline int unwind_find_row(__u32 slot, __u64 address)
 	if (row)
 		walk->found = *row;
 	return 0;
+}
+
+/* Only the sampler remembers, since nothing interrupts it in mid-write. */
+static __always_inline void recall_row(__u32 slot, struct scratch *scratch, __u64 address)
+{
+	struct remembered now = {
+		address, scratch->stack.image, scratch->key.vm, READ_ONCE(code_generation), {}
+	};
+	struct remembered *last =
+		array_at(&nt_rows, address * 0x9e3779b97f4a7c15ULL >> (64 - REMEMBERED_BITS));
+
+	if (slot != SAMPLER_SLOT || !last) {
+		unwind_find_row(slot, address);
+	} else if (last->address == address && last->image == now.image && last->vm == now.vm &&
+		   last->generation == now.generation) {
+		scratch->walk.found = last->row;
+	} else {
+		unwind_find_row(slot, address);
+		now.row = scratch->walk.found;
+		*last = now;
+	}
 }
 
 static __always_inline bool load(__u64 *value, __u64 address)
@@ -164,13 +201,13 @@ __noinline int unwind_step(__u32 slot)
 	struct walk *walk;
 	int failure;
 
-	if (!scratch)
+	if (!scratch || !config.unwind)
 		return false;
 	stack = &scratch->stack;
 	walk = &scratch->walk;
 	/* A return address belongs to the instruction before it. */
 	address = walk->registers[NT_REGISTER_IP] - !walk->is_exact;
-	unwind_find_row(slot, address);
+	recall_row(slot, scratch, address);
 
 	depth = stack->depth;
 	barrier_var(depth);

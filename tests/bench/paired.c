@@ -25,6 +25,8 @@
 #include "switch.h"
 
 #define BURST_S 0.010
+/* A guest finishes its requests in batches, and shares both CPUs with the tracer. */
+#define GUEST_BURST_S 0.050
 #define WARM_UP_S 0.002
 #define SETTLE_S 1.0
 #define START_TRIES 200
@@ -154,7 +156,7 @@ static void run_round(int round)
 
 		turn(tracer, true);
 		burst(WARM_UP_S);
-		tracer->rates[round] = burst(BURST_S);
+		tracer->rates[round] = burst(used_index ? GUEST_BURST_S : BURST_S);
 		turn(tracer, false);
 	}
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "tracer/kernel.h"
+#include "tracer/kernel_stack.h"
 #include "unit.h"
 #include "util/vec.h"
 

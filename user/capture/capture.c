@@ -30,8 +30,10 @@ struct capture {
 	struct exits *exits;
 	struct tables tables;
 	struct receive receive;
+	struct lookup lookup;
 	struct ring_buffer *doorbell;
 	uint32_t entries;
+	uint32_t drained; /* of the insertions */
 	uint64_t interval_ns;
 	uint32_t newest_program;
 	uint64_t programs_changed_at;
@@ -133,7 +135,8 @@ static int open_parts(struct capture *capture)
 	struct nettrace_bpf *skeleton = capture->skeleton;
 	int err = counters_open(skeleton, &capture->counters);
 
-	capture->receive.skeleton = skeleton;
+	capture->receive.skeleton = capture->lookup.skeleton = skeleton;
+	capture->tables.generation = &skeleton->bss->code_generation;
 	capture->tables.code_fd = bpf_map__fd(skeleton->maps.nt_code);
 	capture->tables.bundles_fd = bpf_map__fd(skeleton->maps.nt_bundles);
 	capture->doorbell =
@@ -204,6 +207,11 @@ void capture_free(struct capture *capture)
 	free(capture);
 }
 
+struct lookup *capture_lookup(struct capture *capture)
+{
+	return &capture->lookup;
+}
+
 struct receive *capture_receive(struct capture *capture)
 {
 	return &capture->receive;
@@ -269,15 +277,27 @@ uint64_t capture_interval_ns(const struct capture *capture)
 	return capture->interval_ns;
 }
 
+int capture_tend(struct capture *capture)
+{
+	ring_buffer__consume(capture->doorbell);
+	return capture->options.sample && !capture->stopped ? sampler_follow_cpus(capture->sampler)
+							    : 0;
+}
+
+/* Events have no set rate, so their maps can fill at any moment. */
+bool capture_is_filling(const struct capture *capture)
+{
+	return counts_events(&capture->options) ||
+	       capture->skeleton->bss->insertions - capture->drained > capture->entries / HEADROOM;
+}
+
 int capture_drain(struct capture *capture, exits_visitor visit_exits, capture_visitor visit,
 		  void *arg)
 {
-	bool sampling = capture->options.sample && !capture->stopped;
-	int err = sampling ? sampler_follow_cpus(capture->sampler) : 0;
+	int err;
 
-	ring_buffer__consume(capture->doorbell);
-	if (!err && !capture->stopped)
-		err = drain_flip(capture->drain);
+	capture->drained = capture->skeleton->bss->insertions;
+	err = capture->stopped ? 0 : drain_flip(capture->drain);
 	if (!err && capture->options.vms)
 		err = exits_drain(capture->exits, visit_exits, arg);
 	return err ? err : drain_run(capture->drain, capture->stopped, visit, arg);

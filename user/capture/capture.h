@@ -6,6 +6,7 @@
 #include "bpf/abi.h"
 #include "capture/counters.h"
 #include "capture/exits.h"
+#include "capture/lookup.h"
 #include "capture/receive.h"
 #include "capture/sampler.h"
 #include "capture/tables.h"
@@ -50,13 +51,15 @@ int capture_start(struct capture *capture);
 void capture_stop(struct capture *capture);
 void capture_free(struct capture *capture);
 
+struct lookup *capture_lookup(struct capture *capture);
 struct receive *capture_receive(struct capture *capture);
 struct counters *capture_counters(const struct capture *capture);
 struct exits *capture_exits(const struct capture *capture);
 /* NULL if user stacks follow frame pointers. */
 struct tables *capture_tables(struct capture *capture);
 
-/* Becomes readable when a process's code has changed or a hook is wanted, until the next drain. */
+/* Becomes readable when a process's code has changed or a hook is wanted, until it is next tended.
+ */
 int capture_doorbell(const struct capture *capture);
 
 /* Tells the sampler what a kernel function means. It does no harm to repeat one. */
@@ -64,8 +67,11 @@ int capture_mark(struct capture *capture, const struct nt_range *range);
 int capture_follow(struct capture *capture, uint32_t pid);
 void capture_forget(struct capture *capture, uint32_t pid);
 
-/* How often capture_drain() must be called for the maps not to fill up. */
+/* How often to call capture_tend(), and then capture_drain() if the maps are filling up. */
 uint64_t capture_interval_ns(const struct capture *capture);
+/* Follows the CPUs, and answers the doorbell. */
+int capture_tend(struct capture *capture);
+bool capture_is_filling(const struct capture *capture);
 /* Exits come before the counts, since they are what tells of a new VM. */
 int capture_drain(struct capture *capture, exits_visitor visit_exits, capture_visitor visit,
 		  void *arg);

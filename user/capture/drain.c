@@ -255,6 +255,7 @@ int drain_stats(const struct drain *drain, struct nt_stats *sum)
 
 	*sum = (struct nt_stats){};
 	for (int cpu = 0; cpu < cpus; cpu++) {
+		sum->sampler_ns += stats[cpu].sampler_ns;
 		for (size_t measure = 0; measure < NT_MEASURES; measure++) {
 			for (size_t stat = 0; stat < NT_STATS; stat++)
 				sum->count[measure][stat] += stats[cpu].count[measure][stat];

@@ -57,6 +57,7 @@ static void choose_programs(struct nettrace_bpf *skeleton, const struct capture_
 		bool wanted;
 	} choices[] = {
 		{ skeleton->progs.nt_sample, options->sample },
+		{ skeleton->progs.nt_lookup, lookup_supported() },
 		{ skeleton->progs.nt_poll, owners },
 		{ skeleton->progs.nt_packet, owners },
 		{ skeleton->progs.nt_survey, config->thrifty },
@@ -102,6 +103,7 @@ void programs_choose(struct nettrace_bpf *skeleton, const struct capture_options
 	shrink_unless(skeleton->maps.nt_waiters, options->wait);
 	/* Before 5.11, a trie's largest size counts against the limit on locked memory. */
 	shrink_unless(skeleton->maps.nt_code, skeleton->rodata->config.unwind);
+	shrink_unless(skeleton->maps.nt_rows, skeleton->rodata->config.unwind);
 	if (options->wait)
 		bpf_map__set_max_entries(skeleton->maps.nt_histories, libbpf_num_possible_cpus());
 }

@@ -74,5 +74,6 @@ int tables_map(struct tables *tables, const struct code_range *range, const stru
 			bpf_map_delete_elem(tables->code_fd, &key);
 		at += UINT64_C(1) << order;
 	}
+	__atomic_add_fetch(tables->generation, 1, __ATOMIC_SEQ_CST);
 	return err;
 }

@@ -12,6 +12,7 @@ struct tables {
 	int code_fd;
 	int bundles_fd;
 	uint32_t bundles;
+	uint32_t *generation; /* tells the unwinder to forget the rows that it has found */
 };
 
 /* Whether this kernel and CPU can run the unwinder. Otherwise stacks follow frame pointers. */

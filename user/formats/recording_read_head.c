@@ -44,6 +44,7 @@ void reader_take_head(struct recording_reader *reader)
 	const json_t *host = reader_member(reader, reader->top, "host", JSON_OBJECT);
 	const json_t *target = reader_member(reader, reader->top, "target", JSON_OBJECT);
 	const json_t *filters = reader_member(reader, reader->top, "filters", JSON_OBJECT);
+	const json_t *own = reader_member(reader, reader->top, "own_cost", JSON_OBJECT);
 	struct profile *profile = reader->profile;
 
 	COPY(reader, host, "name", profile->host.name);
@@ -56,6 +57,8 @@ void reader_take_head(struct recording_reader *reader)
 	profile->imported = json_is_true(json_object_get(target, "imported"));
 	COPY(reader, filters, "cpus", profile->cpu_filter);
 	profile->slower_than_ns = number_or_zero(reader, filters, "slower_than_ns", MAX_TOTAL);
+	profile->own.sampler_ns = reader_number(reader, own, "sampler_ns", MAX_TOTAL);
+	profile->own.process_ns = reader_number(reader, own, "process_ns", MAX_TOTAL);
 	take_times(reader);
 }
 

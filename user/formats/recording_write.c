@@ -82,7 +82,7 @@ static json_t *header(const struct profile *profile)
 	if (profile->start && gmtime_r(&profile->start, &time))
 		strftime(start, sizeof(start), RECORDING_TIME_FORMAT, &time);
 	return json_pack(
-		"{ss si ss s{so so so so} so so s{so sb sb sb} s{so so}}", "format",
+		"{ss si ss s{so so so so} so so s{so sb sb sb} s{so so} s{so so}}", "format",
 		RECORDING_FORMAT, "version", RECORDING_VERSION, "tool", NETTRACE_VERSION, "host",
 		"name", text_or_null(host->name), "kernel", text_or_null(host->kernel), "arch",
 		text_or_null(host->arch), "cpus", figure(host->cpus ? host->cpus : UNMEASURED),
@@ -93,7 +93,9 @@ static json_t *header(const struct profile *profile)
 		profile->named_interfaces, "all_vms", profile->all_vms, "imported",
 		profile->imported, "filters", "cpus", text_or_null(profile->cpu_filter),
 		"slower_than_ns",
-		figure(profile->slower_than_ns ? profile->slower_than_ns : UNMEASURED));
+		figure(profile->slower_than_ns ? profile->slower_than_ns : UNMEASURED), "own_cost",
+		"sampler_ns", figure(profile->own.sampler_ns), "process_ns",
+		figure(profile->own.process_ns));
 }
 
 static void write_interfaces(struct writer *writer)

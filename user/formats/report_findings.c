@@ -27,6 +27,20 @@ static void write_softnet(const struct profile *profile, FILE *out)
 	report_paragraph(out, "Softirq: ", text);
 }
 
+static void write_own_cost(const struct profile *profile, FILE *out)
+{
+	const struct series *cpu = &profile->series[MEASURE_CPU];
+	double duration = profile->duration_ns;
+
+	if (!cpu->total || profile->own.sampler_ns == UNMEASURED ||
+	    profile->own.process_ns == UNMEASURED || !profile->duration_ns ||
+	    profile->duration_ns == UNMEASURED)
+		return;
+	report_line(out, "Own cost: hooks %s of the samples, sampler %.3f CPUs, process %.3f CPUs.",
+		    figure_share(stages_own_value(profile), cpu->total).text,
+		    profile->own.sampler_ns / duration, profile->own.process_ns / duration);
+}
+
 void report_notes(const struct profile *profile, FILE *out)
 {
 	const struct series *cpu = &profile->series[MEASURE_CPU];
@@ -40,6 +54,7 @@ void report_notes(const struct profile *profile, FILE *out)
 		report_line(
 			out,
 			"Hard interrupt time is left out. -m all adds it, with drops and waits.");
+	write_own_cost(profile, out);
 	if (profile->slower_than_ns && profile->slower_than_ns < LOW_THRESHOLD_NS)
 		report_paragraph(out, "", LOW_THRESHOLD_WARNING ".");
 }

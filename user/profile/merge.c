@@ -189,6 +189,8 @@ int profile_merge(struct profile *into, const struct profile *from)
 	if (from->start && (!into->start || from->start < into->start))
 		into->start = from->start;
 	add_figure(&into->duration_ns, from->duration_ns);
+	add_figure(&into->own.sampler_ns, from->own.sampler_ns);
+	add_figure(&into->own.process_ns, from->own.process_ns);
 	into->named_interfaces &= from->named_interfaces;
 	into->all_vms &= from->all_vms;
 	into->imported |= from->imported;

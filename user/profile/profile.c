@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "profile/profile.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "util/text.h"
 
 /* Longer names are cut. Only C++ templates come near it. */
 #define MAX_NAME 4096
+/* In CPUs' worth of samples: for each CPU, and at most, lest a large host hide its one busy CPU. */
 #define MISSED_TOLERANCE 0.02
+#define MAX_MISSED_TOLERANCE 0.25
 
 const struct label_type label_types[LABELS] = {
 	[LABEL_CPU] = { "cpu", false },	       [LABEL_QUEUE] = { "queue", false },
@@ -89,6 +92,8 @@ struct profile *profile_new(void)
 		text_copy(profile->series[i].unit, sizeof(profile->series[i].unit),
 			  measure_types[i].unit);
 	}
+	if (profile)
+		profile->own = (struct profile_cost){ UNMEASURED, UNMEASURED };
 	return profile;
 }
 
@@ -173,7 +178,8 @@ bool profile_loss_matters(const struct profile *profile, enum measure measure, e
 	if (loss != LOSS_MISSED || series->period_ns == UNMEASURED)
 		return series->losses[loss];
 	return (double)series->losses[loss] * series->period_ns >
-	       MISSED_TOLERANCE * profile->duration_ns * profile->host.cpus;
+	       fmin(MISSED_TOLERANCE * profile->host.cpus, MAX_MISSED_TOLERANCE) *
+		       profile->duration_ns;
 }
 
 bool profile_has_losses(const struct profile *profile)

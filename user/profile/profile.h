@@ -194,11 +194,18 @@ struct profile_host {
 	uint32_t cpus; /* 0 if unknown */
 };
 
+/* nettrace's own CPU time, but for that in its hooks, which the samples show. Or UNMEASURED. */
+struct profile_cost {
+	uint64_t sampler_ns;
+	uint64_t process_ns;
+};
+
 struct profile {
 	struct profile_host host;
 	char target[256];
 	time_t start; /* 0 if unknown */
 	uint64_t duration_ns;
+	struct profile_cost own;
 	char cpu_filter[256];
 	uint64_t slower_than_ns;    /* or 0 */
 	enum measure first_measure; /* the one that the stack views show */

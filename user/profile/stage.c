@@ -154,6 +154,22 @@ enum stage stages_of(struct stages *stages, const struct profile *profile,
 	return stage;
 }
 
+uint64_t stages_own_value(const struct profile *profile)
+{
+	const struct series *cpu = &profile->series[MEASURE_CPU];
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < series_count(cpu); i++) {
+		size_t depth;
+		const uint32_t *frames =
+			profile_stack_frames(profile, series_sample(cpu, i)->stack, &depth);
+
+		if (depth && profile_is_marker(profile, frames[depth - 1], FRAME_NETTRACE))
+			value += series_value(cpu, i);
+	}
+	return value;
+}
+
 void stages_free(struct stages *stages)
 {
 	vec_free(&stages->by_frame);

@@ -52,6 +52,8 @@ enum stage stages_enter(struct stages *stages, const struct profile *profile, en
 /* That of the innermost frame that has one. So memcpy() and locks count for whoever used them. */
 enum stage stages_of(struct stages *stages, const struct profile *profile,
 		     const struct sample *sample);
+/* The part of the CPU samples that lies in nettrace's own hooks. */
+uint64_t stages_own_value(const struct profile *profile);
 void stages_free(struct stages *stages);
 
 #endif

@@ -68,6 +68,20 @@ static int add(struct ksyms *ksyms, uint64_t address, const char *name)
 	return vec_add(&ksyms->symbols, symbol);
 }
 
+bool ksyms_tidy_name(char *name)
+{
+	if (*name == '_' && text_in_list(name, "_etext _einittext")) {
+		*name = '\0';
+		return true;
+	}
+	if (*name == '$' ||
+	    (*name == '_' && (text_in_list(name, "__pfx_* __cfi_* _text _stext _sinittext") ||
+			      text_ends(name, "_text_start") || text_ends(name, "_text_end"))))
+		return false;
+	name_strip(name);
+	return true;
+}
+
 /* "ffffffffc0a01000 t veth_poll\t[veth]" */
 static int add_line(struct ksyms *ksyms, char *line)
 {
@@ -79,23 +93,11 @@ static int add_line(struct ksyms *ksyms, char *line)
 	name[strcspn(name, "\t\n")] = '\0';
 	if (!strchr("tTwW", line[1]))
 		return add(ksyms, address, "");
-	if (*name == '$')
-		return 0;
-
-	if (*name == '_') {
-		if (!strcmp(name, "_stext"))
-			ksyms->core_start = address;
-		if (!strcmp(name, "_etext"))
-			ksyms->core_end = address;
-		if (text_in_list(name, "_etext _einittext"))
-			return add(ksyms, address, "");
-		/* Padding ahead of a function, and the bounds of sections. */
-		if (text_in_list(name, "__pfx_* __cfi_* _text _stext _sinittext") ||
-		    text_ends(name, "_text_start") || text_ends(name, "_text_end"))
-			return 0;
-	}
-	name_strip(name);
-	return add(ksyms, address, name);
+	if (*name == '_' && !strcmp(name, "_stext"))
+		ksyms->core_start = address;
+	if (*name == '_' && !strcmp(name, "_etext"))
+		ksyms->core_end = address;
+	return ksyms_tidy_name(name) ? add(ksyms, address, name) : 0;
 }
 
 /* Of aliases, the one that kallsyms lists first sorts last, where a search finds it. */
@@ -158,7 +160,7 @@ int ksyms_load(const char *kallsyms, const char *modules, struct ksyms **out)
 	err = vec_add(&ksyms->names, '\0');
 	if (!err)
 		err = read_modules(modules, &ksyms->modules);
-	if (!err)
+	if (!err && kallsyms)
 		err = read_symbols(ksyms, kallsyms);
 	if (err) {
 		ksyms_free(ksyms);

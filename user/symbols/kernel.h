@@ -15,9 +15,15 @@ struct ksym {
 
 struct ksyms;
 
-/* Reads /proc/kallsyms and /proc/modules, or files like them. -EPERM if addresses are hidden. */
+/*
+ * Reads /proc/kallsyms and /proc/modules, or files like them. -EPERM if addresses are hidden.
+ * With no @kallsyms, it only knows the modules.
+ */
 int ksyms_load(const char *kallsyms, const char *modules, struct ksyms **out);
 void ksyms_free(struct ksyms *ksyms);
+
+/* Strips a compiler's suffix. False for the padding ahead of a function, or a section's bound. */
+bool ksyms_tidy_name(char *name);
 
 /* The function that holds @address, or NULL. */
 const struct ksym *ksyms_find(const struct ksyms *ksyms, uint64_t address);

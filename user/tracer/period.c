@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Starts a period's profile, and completes it with all that is not a stack. */
+#include <inttypes.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "profile/events.h"
 #include "profile/vm.h"
 #include "tracer/state.h"
+#include "util/clock.h"
+#include "util/log.h"
 #include "util/text.h"
 
 #define SOFTNET_PATH "/proc/net/softnet_stat"
@@ -150,19 +153,34 @@ static int note_vms(const struct tracer *tracer, struct profile *profile)
 	return 0;
 }
 
+static uint64_t advance(uint64_t *last, uint64_t now)
+{
+	uint64_t change = now - *last;
+
+	*last = now;
+	return change;
+}
+
+static void note_cost(struct tracer *tracer, struct profile *profile, const struct nt_stats *stats)
+{
+	uint64_t taken = advance(&tracer->taken, stats->count[NT_MEASURE_CPU][NT_STAT_TAKEN]);
+
+	log_debug("the sampler took %" PRIu64 " stacks", taken);
+	/* Some were another interface's, but a PMU's values have no better measure of noise. */
+	if (tracer->account.weighted)
+		profile->series[MEASURE_CPU].sample_count = taken;
+	profile->own.sampler_ns = advance(&tracer->sampler_ns, stats->sampler_ns);
+	profile->own.process_ns = advance(&tracer->process_ns, clock_own_cpu());
+}
+
 static int note_losses(struct tracer *tracer, struct profile *profile)
 {
 	struct nt_stats stats;
 	uint64_t missed;
 	int err = capture_stats(tracer->capture, &stats, &missed);
 
-	/* Some of these were another interface's, but a PMU's values have no better measure of
-	 * noise. */
-	if (!err && tracer->account.weighted) {
-		profile->series[MEASURE_CPU].sample_count =
-			stats.count[NT_MEASURE_CPU][NT_STAT_TAKEN] - tracer->taken;
-		tracer->taken = stats.count[NT_MEASURE_CPU][NT_STAT_TAKEN];
-	}
+	if (!err)
+		note_cost(tracer, profile, &stats);
 	for (size_t measure = 0; !err && measure < MEASURES; measure++) {
 		uint64_t *reported = tracer->losses[measure];
 		const uint64_t totals[LOSSES] = {

@@ -20,9 +20,9 @@ struct tracer {
 	struct hooks hooks;
 	unsigned int hooked_generation; /* of the kernel's symbols */
 	struct account account;
-	uint64_t period_start, stopped_at, next_drain, next_refresh, next_answer;
-	uint64_t taken;
-	uint64_t losses[MEASURES][LOSSES]; /* that earlier profiles have reported */
+	uint64_t period_start, stopped_at, drained_at, next_collect, next_refresh, next_answer;
+	uint64_t taken, sampler_ns, process_ns; /* at the start of the period */
+	uint64_t losses[MEASURES][LOSSES];	/* that earlier profiles have reported */
 };
 
 /* period.c */

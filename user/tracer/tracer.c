@@ -12,6 +12,7 @@
 
 /* Reading the counters of every namespace is slow, so it gets at most 1% of the time. */
 #define REFRESH_PAUSE_FACTOR 100
+#define LONGEST_WAIT_NS NS_PER_S
 /* A JIT can ring the doorbell without end. */
 #define DOORBELL_PAUSE_NS (40 * NS_PER_MS)
 
@@ -75,7 +76,7 @@ static int open_capture(struct tracer *tracer)
 	};
 	if (wanted.drops)
 		err = drop_reasons_load(&tracer->account.reasons);
-	return err ? err : kernel_open(&tracer->kernel, tracer->capture);
+	return err ? err : kernel_open(&tracer->kernel, tracer->capture, &wanted);
 }
 
 /* Gives the code that is new its tables, and hooks the VMs and the modules that are. */
@@ -153,8 +154,9 @@ static int start(struct tracer *tracer)
 		err = capture_start(tracer->capture);
 	if (err)
 		return err;
-	tracer->period_start = clock_now();
-	tracer->next_drain = tracer->period_start + capture_interval_ns(tracer->capture);
+	tracer->period_start = tracer->drained_at = clock_now();
+	tracer->process_ns = clock_own_cpu();
+	tracer->next_collect = tracer->period_start + capture_interval_ns(tracer->capture);
 	/* Packets and samples must cover the same time, so nothing slow comes before this. */
 	err = refresh_ifaces(tracer);
 	hooks_announce(&tracer->hooks);
@@ -180,23 +182,41 @@ int tracer_start(const struct tracer_options *options, struct tracer **out)
 	return err;
 }
 
-static int collect(struct tracer *tracer, bool refresh)
+/* A VM's mappings and a namespace's name can go at any time, but a named interface's root stays. */
+static bool can_wait(const struct tracer *tracer)
+{
+	return tracer->hooks.needs.named && !tracer->options->virtio &&
+	       clock_now() - tracer->drained_at < LONGEST_WAIT_NS &&
+	       !capture_is_filling(tracer->capture);
+}
+
+static int drain(struct tracer *tracer)
+{
+	int err;
+
+	tracer->drained_at = clock_now();
+	vms_check(&tracer->vms);
+	err = capture_drain(tracer->capture, account_exits, account_count, &tracer->account);
+	vms_refresh(&tracer->vms);
+	return err;
+}
+
+static int collect(struct tracer *tracer, bool completely)
 {
 	bool raised = rights_set(true);
 	int err = tracer->ifaces ? ifaces_rescan(tracer->ifaces) : 0;
 
-	tracer->next_drain = clock_now() + capture_interval_ns(tracer->capture);
-	if (!err && refresh)
+	tracer->next_collect = clock_now() + capture_interval_ns(tracer->capture);
+	if (!err && (completely || clock_now() >= tracer->next_refresh))
 		err = refresh_ifaces(tracer);
 	if (!err)
 		err = kernel_refresh(&tracer->kernel);
-	vms_check(&tracer->vms);
+	if (!err)
+		err = capture_tend(tracer->capture);
 	if (!err)
 		err = follow_receive_path(tracer);
-	if (!err)
-		err = capture_drain(tracer->capture, account_exits, account_count,
-				    &tracer->account);
-	vms_refresh(&tracer->vms);
+	if (!err && (completely || !can_wait(tracer)))
+		err = drain(tracer);
 	if (!err && !tracer->stopped_at)
 		err = follow_changes(tracer);
 	rights_set(raised);
@@ -210,7 +230,7 @@ static uint64_t earlier(uint64_t a, uint64_t b)
 
 int tracer_poll(struct tracer *tracer, struct pollfd *fds, size_t count, uint64_t deadline)
 {
-	uint64_t now = clock_now(), until = earlier(deadline, tracer->next_drain), wait;
+	uint64_t now = clock_now(), until = earlier(deadline, tracer->next_collect), wait;
 	struct pollfd all[1 + TRACER_MAX_FDS] = { { .fd = -1, .events = POLLIN } };
 	struct timespec timeout;
 
@@ -228,9 +248,9 @@ int tracer_poll(struct tracer *tracer, struct pollfd *fds, size_t count, uint64_
 	now = clock_now();
 	if (all[0].revents)
 		tracer->next_answer = now + DOORBELL_PAUSE_NS;
-	else if (now < tracer->next_drain)
+	else if (now < tracer->next_collect)
 		return 0;
-	return now >= deadline ? 0 : collect(tracer, now >= tracer->next_refresh);
+	return now >= deadline ? 0 : collect(tracer, false);
 }
 
 void tracer_stop(struct tracer *tracer)
