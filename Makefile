@@ -2,6 +2,7 @@
 
 BUILD ?= build
 CLANG ?= clang
+OBJCOPY ?= objcopy
 PKG_CONFIG ?= pkg-config
 # Debian keeps bpftool in /usr/sbin, which is not on a user's PATH.
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
@@ -26,9 +27,10 @@ LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -ldl -lm
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 USER_SOURCES := $(wildcard user/*/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
-TOOL_SOURCES := $(wildcard tests/tools/*.c)
+TOOL_SOURCES := $(filter-out $(if $(filter x86,$(ARCH)),,%/tinyvm.c),$(wildcard tests/tools/*.c))
 BENCH_SOURCES := $(wildcard tests/bench/*.c)
-PROGRAM_SOURCES := $(wildcard tests/programs/*.c)
+FILTER_SOURCES := $(wildcard tests/programs/*.bpf.c)
+PROGRAM_SOURCES := $(filter-out $(FILTER_SOURCES),$(wildcard tests/programs/*.c))
 
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
@@ -36,7 +38,7 @@ USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
 SANITIZED_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o, \
 	$(wildcard $(patsubst %,user/%/*.c,formats symbols profile util)))
 PROGRAMS := $(addprefix $(BUILD)/programs/,stacks stacks-fixed plugin.so plugin-mini.so \
-	$(if $(filter x86,$(ARCH)),diskload.img))
+	$(if $(filter x86,$(ARCH)),diskload.img) $(notdir $(FILTER_SOURCES:.c=.o)))
 SKELETON := $(BUILD)/skel/nettrace.skel.h
 
 all: $(BUILD)/nettrace
@@ -120,22 +122,26 @@ $(BUILD)/programs/plugin.so: tests/programs/plugin.c tests/programs/program.h
 
 # Stripped as Fedora strips: with MiniDebugInfo, and a link to a debug file that is not installed.
 $(BUILD)/programs/plugin-mini.so: $(BUILD)/programs/plugin.so
-	objcopy --only-keep-debug $< $@.symbols
-	objcopy --strip-debug $@.symbols
+	$(OBJCOPY) --only-keep-debug $< $@.symbols
+	$(OBJCOPY) --strip-debug $@.symbols
 	xz --force $@.symbols
-	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz \
+	$(OBJCOPY) --strip-all --add-section .gnu_debugdata=$@.symbols.xz \
 		--add-gnu-debuglink=$@.symbols.xz $< $@
 	$(RM) $@.symbols.xz
+
+$(BUILD)/programs/%.bpf.o: tests/programs/%.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -c $< -o $@
 
 $(BUILD)/programs/diskload.img: tests/programs/diskload.s
 	@mkdir -p $(@D)
 	$(AS) $< -o $@.o
-	objcopy -O binary -j .text $@.o $@
+	$(OBJCOPY) -O binary -j .text $@.o $@
 
 # One target a file, so that `make -j tidy` runs them side by side.
 TIDY_USER := $(addprefix tidy/,$(USER_SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES) \
 	$(PROGRAM_SOURCES) $(BENCH_SOURCES))
-TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES))
+TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES) $(FILTER_SOURCES))
 tidy: $(TIDY_USER) $(TIDY_BPF)
 $(TIDY_USER): tidy/%: $(SKELETON)
 	@clang-tidy --quiet $* -- $(USER_FLAGS)

@@ -4,6 +4,15 @@
 
 GUESTS=/run/guests
 
+if [[ $HOSTTYPE == x86_64 ]]; then
+	GUEST_QEMU=qemu-system-x86_64 GUEST_CONSOLE=ttyS0 GUEST_MODULES=(kvm_amd vhost_net)
+	# A copy of QEMU looks for firmware beside itself.
+	GUEST_MACHINE=(-L /usr/share/qemu -L /usr/share/seabios)
+else
+	GUEST_QEMU=qemu-system-aarch64 GUEST_CONSOLE=ttyAMA0 GUEST_MODULES=(vhost_net)
+	GUEST_MACHINE=(-machine 'virt,gic-version=3')
+fi
+
 # A tap named tap-NAME on a subnet of its own. Prints the subnet's first three bytes.
 guest_make_tap() {
 	local tap=tap-$1 subnet
@@ -28,7 +37,7 @@ detached() (
 # guest_launch NAME [--qemu PATH] [--cpus LIST] [--no-thread-names] [-- QEMU_ARGUMENT...]
 # Returns without waiting for the boot, so that several guests can boot side by side.
 guest_launch() {
-	local name=$1 dir=$GUESTS/$1 qemu=qemu-system-x86_64 thread_names=on pin=() subnet
+	local name=$1 dir=$GUESTS/$1 qemu=$GUEST_QEMU thread_names=on pin=() subnet
 	# Probes and self-tests that a guest can do without; together they take seconds under emulation.
 	local quick='pci=noearly cryptomgr.notests no_timer_check mitigations=off noreplace-smp'
 	shift
@@ -44,17 +53,16 @@ guest_launch() {
 		shift
 	done
 
-	modprobe -a kvm_amd vhost_net || return
+	modprobe -a "${GUEST_MODULES[@]}" || return
 	mkdir -p "$GUESTS" && mkdir "$dir" && mkfifo "$dir"/{agent,qmp}.{in,out} || return
 	subnet=$(guest_make_tap "$name") || return
 	echo "$subnet.2" >"$dir/address"
 
-	# A copy of QEMU looks for firmware beside itself.
 	detached "${pin[@]}" "$qemu" -name "$name,debug-threads=$thread_names" \
-		-daemonize -pidfile "$dir/pid" -L /usr/share/qemu -L /usr/share/seabios \
+		-daemonize -pidfile "$dir/pid" "${GUEST_MACHINE[@]}" \
 		-accel kvm -cpu host -m 192 -nodefaults -display none -no-reboot \
 		-serial "file:$dir/console" -kernel "$LAB_KERNEL/vmlinux" -initrd /run/lab/guest.cpio \
-		-append "console=ttyS0 quiet panic=-1 ipv6.disable=1 $quick \
+		-append "console=$GUEST_CONSOLE quiet panic=-1 ipv6.disable=1 $quick \
 			ADDRESS=$subnet.2 HOST=$subnet.1" \
 		-chardev "pipe,id=qmp,path=$dir/qmp" -mon qmp,mode=control \
 		-chardev "pipe,id=agent,path=$dir/agent" \

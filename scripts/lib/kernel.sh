@@ -1,50 +1,28 @@
 # shellcheck shell=bash
-# Fetches the lab's kernels from Debian and unpacks them into a cache. None is ever installed.
-
-LAB_CACHE=$(realpath -m "${LAB_CACHE:-/var/cache/nettrace-lab}")
+# The lab's kernels, and their initramfs.
 
 # The suite, the architecture and the metapackage, which follows the versions as they move.
 declare -A KERNELS=(
+	[5.10]="bullseye amd64 linux-image-amd64"
 	[6.1]="bookworm amd64 linux-image-amd64"
 	[6.12]="bookworm amd64 linux-image-6.12-amd64"
+	[newest]="sid amd64 linux-image-amd64"
+	[arm64]="bookworm arm64 linux-image-6.12-arm64"
 )
 
-# Prints the address of the archive with this label in the machine's apt configuration.
-configured_mirror() {
-	# shellcheck disable=SC2016 # apt expands it.
-	apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n '1s,/*$,,p'
+depends_on() {
+	apt-cache "${APT[@]}" depends "$1" | awk -v wanted="^linux-($2)-" '$2 ~ wanted { print $2 }'
 }
 
-debian_sources() {
-	local suite=$1 options='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
-	local mirror security
-
-	mirror=${LAB_MIRROR:-$(configured_mirror Debian)}
-	if [[ -z $mirror && -f /usr/sbin/debootstrap ]]; then
-		mirror=$(sed -n 's/^DEF_MIRROR="\(.*\)"$/\1/p' /usr/sbin/debootstrap)
-	fi
-	[[ $mirror ]] || die "apt knows no Debian mirror: name one in LAB_MIRROR"
-	security=$(configured_mirror Debian-Security)
-
-	echo "deb $options $mirror $suite main"
-	# Newer kernels for a stable suite appear only here, and a minimal root does not list it.
-	echo "deb $options ${security:-$mirror-security} $suite-security main"
-}
-
-# Downloads the image into the working directory, leaving the machine's own apt state alone.
+# Newer kernels come in parts.
 download_kernel() {
-	local suite=$1 arch=$2 metapackage=$3 image
-	local apt=(-o "Dir::State=$PWD" -o "Dir::State::status=/dev/null" -o "Dir::Cache=$PWD"
-		-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
-		-o "APT::Architecture=$arch" -o "APT::Architectures=$arch"
-		-o Acquire::Languages=none -o Acquire::Retries=3 -o APT::Sandbox::User=root)
+	local suite=$1 arch=$2 metapackage=$3 image parts
 
-	mkdir -p lists/partial
-	debian_sources "$suite" >sources.list
-	apt-get "${apt[@]}" -qq update
-	image=$(apt-cache "${apt[@]}" depends "$metapackage" | awk '/Depends: linux-image/ { print $2 }')
+	open_archive "$suite" "$arch"
+	image=$(depends_on "$metapackage" image)
 	[[ $image ]] || die "Debian's $suite has no $metapackage"
-	apt-get "${apt[@]}" -qq download "$image"
+	mapfile -t parts < <(depends_on "$image" 'base|binary|modules')
+	apt-get "${APT[@]}" -qq download "$image" "${parts[@]}"
 }
 
 # The boot protocol's header says where the compressed ELF file is; its last word is its size.
@@ -59,37 +37,33 @@ unpack_vmlinux() {
 		status=none | "$unpack" -d
 }
 
-unpack_kernel() {
-	local release
+make_kernel() {
+	local package release
 
-	mkdir package kernel
-	dpkg-deb --fsys-tarfile ./*.deb | tar -x -C package --exclude={gpu,media,sound,wireless}
-	release=$(basename package/boot/vmlinuz-* | cut -d- -f2-)
-	mkdir kernel/lib
-	mv "$(find package -maxdepth 3 -path '*/lib/modules')" kernel/lib/
-	mv package/boot/vmlinuz-* kernel/vmlinuz
-	unpack_vmlinux kernel/vmlinuz >kernel/vmlinux
-	depmod -b kernel "$release"
+	download_kernel "$@"
+	mkdir -p package result/lib
+	for package in ./*.deb; do
+		dpkg-deb --fsys-tarfile "$package" | tar -x -C package --exclude={gpu,media,sound,wireless}
+	done
+	mv "$(find package -type f \( -name 'vmlinuz-*' -o -name vmlinuz \) -print -quit)" result/vmlinuz
+	mv "$(find package -maxdepth 3 -path '*/lib/modules')" result/lib/
+	release=$(ls result/lib/modules)
+	# A guest boots sooner from an image that is not compressed, as arm64's already is.
+	if [[ $2 == arm64 ]]; then
+		ln result/vmlinuz result/vmlinux
+	else
+		unpack_vmlinux result/vmlinuz >result/vmlinux
+	fi
+	depmod -b result "$release"
 }
 
 # Fills $LAB_CACHE/NAME with vmlinuz, vmlinux and lib/modules, unless that is done.
-fetch_kernel() (
-	local name=$1 source
+fetch_kernel() {
+	local source
 
-	mkdir -p "$LAB_CACHE"
-	exec {lock}<"$LAB_CACHE"
-	flock "$lock"
-	[[ ! -d $LAB_CACHE/$name ]] || return 0
-
-	say "fetching Debian's $name kernel into $LAB_CACHE"
-	scratch=$(mktemp -d "$LAB_CACHE/partial.XXXXXX")
-	trap 'rm -rf "$scratch"' EXIT
-	cd "$scratch" || return
-	read -ra source <<<"${KERNELS[$name]}"
-	download_kernel "${source[@]}" >&2
-	unpack_kernel
-	mv kernel "$LAB_CACHE/$name"
-)
+	read -ra source <<<"${KERNELS[$1]}"
+	cached "$1" make_kernel "${source[@]}"
+}
 
 # pack_initramfs KERNEL_DIRECTORY TREE INIT MODULE...
 # Prints TREE as an archive, with busybox, INIT, and the modules numbered in the order they load.
@@ -98,7 +72,7 @@ pack_initramfs() {
 	shift 3
 
 	mkdir -p "$tree"/{bin,dev,modules,proc,sys,tmp}
-	cp "$(command -v busybox)" "$tree/bin/"
+	cp "$(PATH=${LAB_ROOT-}/bin:${LAB_ROOT-}/usr/bin command -v busybox)" "$tree/bin/"
 	cp "$init" "$tree/init"
 	for module in $(modprobe -C /dev/null -d "$kernel" -S "$(ls "$kernel/lib/modules")" \
 		--show-depends -a "$@" | awk '$1 == "insmod" && !seen[$2]++ { print $2 }'); do

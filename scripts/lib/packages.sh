@@ -10,6 +10,7 @@ declare -A PACKAGES=(
 	[test]="libcmocka-dev bats linux-perf iproute2 ethtool nftables libcap2-bin util-linux procps
 		jq time libdevel-nytprof-perl binutils xz-utils libc6-dbg debuginfod qemu-system-x86
 		chromium tmux golang-go golang-github-google-pprof-dev"
+	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-system-arm"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2 jq
 		debian-archive-keyring"
 )

@@ -8,9 +8,6 @@ source "$REPO/scripts/lib/guest.sh"
 # These tests load and unload modules, which no real machine should have done to it.
 [[ ${LAB_KERNEL-} ]] || fail "these tests run in the lab: sudo scripts/test lab" || return
 
-# Everything is slower under emulation.
-export WAIT_SECONDS=60
-
 # need_guests NAME...: a boot is slow, so guests outlive the file that started them. Each file
 # leaves them idle. db1 does not name its threads.
 need_guests() {
@@ -32,7 +29,7 @@ unload_kvm() {
 	for name in web1 db1; do
 		! guest_is_running "$name" || guest_stop "$name"
 	done
-	wait_until modprobe -r kvm_amd vhost_net
+	wait_until modprobe -r "${GUEST_MODULES[@]}"
 }
 
 # vcpu_thread GUEST

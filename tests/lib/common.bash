@@ -17,6 +17,8 @@ source "$REPO/tests/lib/assert.bash"
 source "$REPO/tests/lib/counts.bash"
 # shellcheck source=tests/lib/folded.bash
 source "$REPO/tests/lib/folded.bash"
+# shellcheck source=tests/lib/machine.bash
+source "$REPO/tests/lib/machine.bash"
 # shellcheck source=tests/lib/network.bash
 source "$REPO/tests/lib/network.bash"
 # shellcheck source=tests/lib/process.bash

@@ -69,6 +69,7 @@ use_napi() {
 }
 
 use_threaded_napi() {
+	needs_linux 5.12 "threaded NAPI"
 	use_napi "$@"
 	net_write "$1" "$2/threaded" 1
 }
@@ -106,20 +107,14 @@ napi_thread() {
 	pgrep "^napi/$1-"
 }
 
-# slow_down NS DEVICE: attach the tc program `waste_time`, which makes receiving a packet cost
-# several times as much as sending it.
-slow_down() {
-	local object=$BATS_TEST_TMPDIR/waste_time.o
-	clang -target bpf -O2 -g -x c -c - -o "$object" <<-'END'
-		static unsigned int (*const bpf_get_prandom_u32)(void) = (void *)7;
-
-		__attribute__((section("tc"))) int waste_time(void *skb)
-		{
-			for (int i = 0; i < 2000; i++)
-				bpf_get_prandom_u32();
-			return 0;
-		}
-	END
+# add_filter NS DEVICE PROGRAM: one of tests/programs/*.bpf.c.
+add_filter() {
 	tc -n "$1" qdisc add dev "$2" clsact
-	tc -n "$1" filter add dev "$2" ingress bpf direct-action object-file "$object" section tc
+	tc -n "$1" filter add dev "$2" ingress bpf direct-action \
+		object-file "$BUILD/programs/$3.bpf.o" section tc
+}
+
+# slow_down NS DEVICE: receiving a packet then costs several times as much as sending it.
+slow_down() {
+	add_filter "$1" "$2" waste_time
 }

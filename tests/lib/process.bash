@@ -51,11 +51,11 @@ has_run_for() {
 	(($(cpu_ms "$2") >= $1))
 }
 
-# start_callchain PATH: run a copy of callchain under that name, with its pid in $!.
+# start_callchain PATH [THREADS]: run a copy of callchain under that name, with its pid in $!.
 start_callchain() {
 	local log=$BATS_TEST_TMPDIR/callchain-${#SPAWNED[@]}
 	[[ -e $1 ]] || cp "$BUILD/tools/callchain" "$1"
-	spawn "$1" >"$log"
+	spawn "$@" >"$log"
 	wait_until test -s "$log"
 }
 

@@ -15,9 +15,8 @@ KERNEL='(;(asm_|entry_|irq|common_interrupt|ret_from|error_|sync_regs|__irqentry
 export CHAIN="$START;$SORT;$PLUGIN;$SIGNAL$KERNEL"
 
 needs_unwinder() {
-	[[ $(uname -m) == x86_64 ]] || skip "the unwinder is for x86-64"
-	sort --version-sort --check=quiet <<<$'5.15\n'"$(uname -r)" ||
-		skip "the unwinder needs Linux 5.15"
+	needs_x86 "the unwinder"
+	needs_linux 5.15 "the unwinder"
 }
 
 # start_waiting COMMAND...: a command that ends up running `stacks`, with its pid in $!.

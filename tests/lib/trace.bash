@@ -4,9 +4,6 @@
 OUT=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/stdout
 ERR=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/stderr
 
-# Enough for hundreds of samples from a fifth of a second of traffic.
-HZ=4999
-
 # capture COMMAND...: for a command line that wraps nettrace in something else.
 capture() {
 	status=0
@@ -49,7 +46,7 @@ stop_trace() {
 # trace_traffic ARGUMENT...: trace while CPU 0 sends $PACKETS from $TX to $ADDRESS.
 trace_traffic() {
 	start_trace -F "$HZ" "$@"
-	send_packets "$TX" 0 "${ADDRESS:-10.0.1.2}" "${PACKETS:-70000}"
+	send_packets "$TX" 0 "${ADDRESS:-10.0.1.2}" "$(scaled "${PACKETS:-70000}")"
 	stop_trace INT
 }
 
@@ -67,6 +64,11 @@ assert_error() {
 assert_refused() {
 	assert_error "$@"
 	refute_grep '^nettrace: tracing' "$ERR"
+}
+
+# The lines of stderr, but for the warning that a busy hypervisor can cause in any capture.
+messages() {
+	grep -v 'samples were due but never taken' "$ERR" || true
 }
 
 show_trace() {

@@ -96,7 +96,7 @@ handled() {
 	start_sink "$RX" 1 --rcvbuf 4096
 	investigate 'send 0 30000 --rate 50000' -F 9973 -o "$dir/off.json"
 	use_rps "$RX" eth4 1
-	investigate 'send 0 30000 --rate 50000' -F 9973 -o "$dir/on.json"
+	investigate 'send 0 90000 --rate 50000' -F 9973 -o "$dir/on.json"
 
 	"$NETTRACE" diff "$dir/off.json" "$dir/on.json" | tee "$dir/diff"
 	assert_grep 'ns per packet' "$dir/diff"

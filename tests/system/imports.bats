@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The text of this machine's perf, against perf's own counts.
 
+# bats file_tags=any_kernel
 load ../lib/common
 load ../lib/formats
 

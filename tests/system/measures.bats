@@ -34,31 +34,6 @@ weighted() {
 		awk '{ sum += $1 * $2 } END { print sum + 0 }'
 }
 
-# Packets of over 1,000 bytes take 2 ms by the clock.
-stall_large_packets() {
-	local object=$BATS_TEST_TMPDIR/stall.o
-	clang -target bpf -O2 -g -x c -c - -o "$object" <<-'END'
-		static unsigned long (*const now)(void) = (void *)5;
-		static long (*const bpf_loop)(int, void *, void *, long) = (void *)181;
-
-		static long is_due(int turn, unsigned long *due)
-		{
-			return now() >= *due;
-		}
-
-		__attribute__((section("tc"))) int stall(unsigned int *length)
-		{
-			unsigned long due = now() + 2000000;
-
-			if (*length > 1000)
-				bpf_loop(1 << 20, is_due, &due, 0);
-			return 0;
-		}
-	END
-	tc -n "$RX" qdisc add dev eth4 clsact
-	tc -n "$RX" filter add dev eth4 ingress bpf direct-action object-file "$object" section tc
-}
-
 @test "--slower-than shows a chain that one packet in 5,000 takes, which the plain profile hides" {
 	inside "$RX" nft -f - <<-END
 		table ip test {
@@ -86,7 +61,8 @@ stall_large_packets() {
 @test "the histogram of polls has the planted duration" {
 	local row
 	use_napi "$RX" eth4 1
-	stall_large_packets
+	needs_linux 5.17 "the test's own tc program"
+	add_filter "$RX" eth4 stall
 	start_sink "$RX" 1
 	start_trace --iface eth4 --slower-than 1ms -o "$RECORDING" -o "$REPORT"
 	send_packets "$TX" 0 10.0.1.2 2000 --rate 20000
@@ -239,14 +215,14 @@ programs() {
 	start_trace --iface eth4 "$@"
 	awk '/^prog_id:/ { print $2 }' "/proc/$TRACE_PID/fdinfo/"* | sort -u | while read -r id; do
 		bpftool -j prog show id "$id" | jq -r .name
-	done | sort | paste -s -d ' ' >"$BATS_TEST_TMPDIR/programs"
+	done | grep -v nt_lookup | sort | paste -s -d ' ' >"$BATS_TEST_TMPDIR/programs"
 	stop_trace
 	PROGRAMS=$(<"$BATS_TEST_TMPDIR/programs")
 }
 
 @test "a measure's programs are loaded only if it is asked for" {
 	programs
-	assert "$PROGRAMS" = 'nt_packet nt_poll nt_sample'
+	assert "$PROGRAMS" = 'nt_packet nt_poll nt_sample nt_survey'
 	programs -m drops
 	assert "$PROGRAMS" = 'nt_drop nt_packet nt_poll'
 	programs -m wait

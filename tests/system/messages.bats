@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What nettrace tells its user: help, check, stderr and the progress line.
 
+# bats file_tags=any_kernel
 load ../lib/common
 
 setup() {
@@ -62,14 +63,14 @@ on_terminal() {
 	trace --iface eth4 -d 1.2s
 	assert "$(grep -c '^nettrace: tracing .*eth4' "$ERR")" -eq 1
 	assert "$(grep -vc '^nettrace: ' "$ERR")" -eq 0
-	refute_grep '[[:cntrl:]]|warning|libbpf' "$ERR"
+	refute_grep '[[:cntrl:]]|warning|libbpf' <(messages)
 }
 
 @test "-q keeps only warnings and errors" {
 	start_load "$TX" 0 10.0.1.2
 	trace -q --iface eth4 -F "$HZ" -d 300ms
 	assert_samples 10 '^eth4;'
-	refute_grep . "$ERR"
+	refute_grep . <(messages)
 	try_trace -q --iface absent
 	assert_refused 1 absent
 }

@@ -51,7 +51,7 @@ grant_capabilities() {
 	try_as_nobody --iface eth4 -F "$HZ" -d 300ms
 	assert "$status" -eq 0
 	assert_samples 10 "^eth4;net_rx_action;.*$IPV4"
-	refute_grep warning "$ERR"
+	refute_grep warning <(messages)
 }
 
 @test "with file capabilities, another user's process is traced with its symbols" {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # nettrace top, in a tmux of its own.
 
+# bats file_tags=any_kernel
 load ../lib/common
 
 setup() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The options that shape what is sampled and what is printed.
 
+# bats file_tags=any_kernel
 load ../lib/common
 
 setup() {

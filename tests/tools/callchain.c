@@ -1,22 +1,28 @@
 /*
  * A process whose stacks are known. On SIGUSR1 it starts a thread, which spends its time under
  * worker;worker_leaf, while the main thread spends as much under main;outer;inner;leaf. It prints
- * "ready" when it can take the signal, and exits when both threads are done.
+ * "ready" when it can take the signal, and exits when both threads are done. Given a number, it
+ * starts that many threads instead, all alive at once, each of which works for 2 ms.
  */
 #include <err.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #define MAX_SECONDS 60
-#define WORK_NS 150000000
+#define MAX_THREADS 4096
+#define CROWD_WORK_NS 2000000
 
 #define FRAME __attribute__((noinline))
 /* Keeps the call before it from becoming a jump, which would leave no frame. */
 #define NO_TAIL_CALL() __asm__ volatile("")
+
+static long work_ns = 150000000;
+static pthread_barrier_t all_started;
 
 /* It enters the kernel, so that the stacks have kernel frames too. */
 static int has_work(void)
@@ -24,7 +30,7 @@ static int has_work(void)
 	struct timespec used;
 
 	syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
-	return !used.tv_sec && used.tv_nsec < WORK_NS;
+	return !used.tv_sec && used.tv_nsec < work_ns;
 }
 
 static FRAME void leaf(void)
@@ -58,16 +64,23 @@ static FRAME void worker_leaf(void)
 
 static void *worker(void *result)
 {
+	pthread_barrier_wait(&all_started);
 	worker_leaf();
 	return result;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-	pthread_t thread;
+	static pthread_t threads[MAX_THREADS];
+	int count = argc > 1 ? atoi(argv[1]) : 1;
 	sigset_t start;
 	int signo;
 
+	if (count < 1 || count > MAX_THREADS)
+		errx(2, "usage: callchain [THREADS]");
+	if (count > 1)
+		work_ns = CROWD_WORK_NS;
+	pthread_barrier_init(&all_started, NULL, count);
 	alarm(MAX_SECONDS);
 	sigemptyset(&start);
 	sigaddset(&start, SIGUSR1);
@@ -76,8 +89,12 @@ int main(void)
 	fflush(stdout);
 	sigwait(&start, &signo);
 
-	if (pthread_create(&thread, NULL, worker, NULL))
-		errx(1, "cannot start a thread");
+	for (int i = 0; i < count; i++) {
+		if (pthread_create(&threads[i], NULL, worker, NULL))
+			errx(1, "cannot start a thread");
+	}
 	outer();
-	return pthread_join(thread, NULL);
+	for (int i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+	return 0;
 }

@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <getopt.h>
 #include <netinet/in.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +21,7 @@
 struct options {
 	double seconds;
 	long count, rate, batch, size, rcvbuf, busy_poll;
+	bool threads;
 };
 
 union address {
@@ -39,7 +42,7 @@ static void stop(int signo)
 static _Noreturn void usage(void)
 {
 	fputs("usage: udpload send ADDR[,ADDR...] PORT [--seconds S] [--count N] [--rate PPS]\n"
-	      "                                        [--batch N] [--size B]\n"
+	      "                                        [--batch N] [--size B] [--threads]\n"
 	      "       udpload sink PORT [--seconds S] [--rcvbuf B] [--busy-poll US]\n",
 	      stderr);
 	exit(2);
@@ -65,6 +68,7 @@ static void parse_options(int argc, char **argv, struct options *opts)
 		{ "size", required_argument, NULL, 's' },
 		{ "rcvbuf", required_argument, NULL, 'R' },
 		{ "busy-poll", required_argument, NULL, 'P' },
+		{ "threads", no_argument, NULL, 'T' },
 		{ 0 },
 	};
 	int key;
@@ -84,6 +88,8 @@ static void parse_options(int argc, char **argv, struct options *opts)
 			opts->rcvbuf = number(optarg, 1, 1e9);
 		else if (key == 'P')
 			opts->busy_poll = number(optarg, 1, 1e6);
+		else if (key == 'T')
+			opts->threads = true;
 		else
 			usage();
 	}
@@ -139,6 +145,23 @@ static int connect_to(union address to)
 	return fd;
 }
 
+struct batch {
+	int fd;
+	struct mmsghdr *messages;
+	int count; /* to send, and then sent */
+};
+
+static void *send_batch(void *arg)
+{
+	struct batch *batch = arg;
+
+	batch->count = sendmmsg(batch->fd, batch->messages, batch->count, 0);
+	/* ECONNREFUSED only says that no sink listens. */
+	if (batch->count < 0 && errno != ECONNREFUSED && errno != ENOBUFS && errno != EINTR)
+		err(1, "send");
+	return NULL;
+}
+
 /* Several hosts take turns, a batch each, so that their packets interleave on one CPU. */
 static long run_sender(char *hosts, const char *port, const struct options *opts)
 {
@@ -160,14 +183,18 @@ static long run_sender(char *hosts, const char *port, const struct options *opts
 	clock_gettime(CLOCK_MONOTONIC, &start);
 	for (long turn = 0; !stopped && (!opts->count || sent < opts->count); turn++) {
 		long left = opts->count ? opts->count - sent : opts->batch;
-		int done = sendmmsg(fds[turn % fd_count], messages,
-				    left < opts->batch ? left : opts->batch, 0);
+		struct batch batch = { fds[turn % fd_count], messages,
+				       left < opts->batch ? left : opts->batch };
+		pthread_t thread;
 
-		/* ECONNREFUSED only says that no sink listens. */
-		if (done < 0 && errno != ECONNREFUSED && errno != ENOBUFS && errno != EINTR)
-			err(1, "send");
-		if (done > 0)
-			sent += done;
+		/* A new thread for each batch makes all their samples distinct. */
+		if (!opts->threads)
+			send_batch(&batch);
+		else if (pthread_create(&thread, NULL, send_batch, &batch) ||
+			 pthread_join(thread, NULL))
+			errx(1, "cannot start a thread");
+		if (batch.count > 0)
+			sent += batch.count;
 		if (opts->rate)
 			sleep_until(start, (double)sent / opts->rate);
 	}

@@ -5,6 +5,7 @@
 #include <bpf/libbpf.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "capture/drain.h"
 #include "capture/programs.h"
@@ -20,6 +21,9 @@
 #define ENTRIES_FOR_EVENTS 16384
 /* The maps hold this many intervals' samples, in case nettrace itself waits for a CPU. */
 #define HEADROOM 4
+/* Beside one for each CPU: for the maps and programs, and for the files that a VMM maps. */
+#define OWN_FILES 80
+#define VM_FILES 256
 
 struct capture {
 	struct capture_options options;
@@ -60,6 +64,7 @@ int capture_check(void)
 {
 	struct reason why;
 
+	rights_lift_limits();
 	libbpf_set_print(print_libbpf);
 	if (probe_privileges(&why) && probe_btf(&why) && probe_kernel_symbols(&why))
 		return 0;
@@ -148,6 +153,17 @@ static int open_parts(struct capture *capture)
 	return err ? err : open_drain(capture);
 }
 
+/* Running out later would lose names and namespaces piecemeal. */
+static int check_open_files(const struct capture_options *options)
+{
+	size_t needed = OWN_FILES + sysconf(_SC_NPROCESSORS_ONLN) + (options->vms ? VM_FILES : 0);
+
+	if (rights_open_files() >= needed)
+		return 0;
+	return log_error(-EMFILE, "tracing takes up to %zu open files: raise `ulimit -n` from %zu",
+			 needed, rights_open_files());
+}
+
 int capture_open(const struct capture_options *options, struct capture **out)
 {
 	struct capture *capture = calloc(1, sizeof(*capture));
@@ -157,8 +173,9 @@ int capture_open(const struct capture_options *options, struct capture **out)
 		return -ENOMEM;
 	*out = capture;
 	capture->options = *options;
-	rights_lift_limits();
-	err = sampler_open(options->sampler, &capture->sampler);
+	err = check_open_files(options);
+	if (!err)
+		err = sampler_open(options->sampler, &capture->sampler);
 	if (err)
 		return err;
 	choose_sizes(capture);

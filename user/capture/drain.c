@@ -67,6 +67,9 @@ int drain_open(const struct drain_maps *maps, uint32_t entries, uint64_t keep_ns
 		drain->counts[i] =
 			bpf_map_create(BPF_MAP_TYPE_HASH, "nt_counts", sizeof(struct nt_key),
 				       sizeof(uint64_t), entries, NULL);
+		if (drain->counts[i] == -EPERM)
+			return log_error(-EPERM,
+					 "cannot create the maps of counts: raise `ulimit -l`");
 		if (drain->counts[i] < 0)
 			return failed("create the maps of counts");
 	}

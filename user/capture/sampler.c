@@ -160,9 +160,14 @@ static int count_cpus(struct sampler *sampler)
 	return err;
 }
 
+uint64_t sampler_max_frequency(void)
+{
+	return file_number(MAX_RATE_PATH, INT32_MAX);
+}
+
 int sampler_open(const struct sampler_options *options, struct sampler **out)
 {
-	uint64_t max_rate = file_number(MAX_RATE_PATH, INT32_MAX);
+	uint64_t max_rate = sampler_max_frequency();
 	struct reason why;
 
 	if (!sampler_probe(options->event, &why))

@@ -28,6 +28,8 @@ const char *event_names(void);
 bool event_is_clock(const struct event *event);
 uint64_t sampler_period_ns(const struct sampler_options *options);
 
+/* The kernel lowers it by itself, when samples take too long. */
+uint64_t sampler_max_frequency(void);
 bool sampler_probe(const struct event *event, struct reason *why);
 
 /* Checks @options, which must outlive it, against the host. Samples nothing yet. */

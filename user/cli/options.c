@@ -2,6 +2,7 @@
 #include "cli/options.h"
 
 #include <getopt.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "cli/option_table.h"
@@ -101,6 +102,18 @@ static int check_measures(struct options *options)
 	return 0;
 }
 
+static uint64_t default_frequency(void)
+{
+	uint64_t limit = sampler_max_frequency();
+
+	if (limit >= DEFAULT_FREQUENCY)
+		return DEFAULT_FREQUENCY;
+	/* At the limit itself, the kernel throttles a sampler now and then. */
+	limit = (limit / 2) | 1;
+	log_warn("kernel.perf_event_max_sample_rate is low, so sampling at %" PRIu64 " Hz", limit);
+	return limit;
+}
+
 static int check_capture(struct options *options, enum command_bit command)
 {
 	const char *event = options->event ? options->event : "cpu-clock";
@@ -112,6 +125,8 @@ static int check_capture(struct options *options, enum command_bit command)
 	options->tracer.sampler.event = event_by_name(event);
 	if (!options->tracer.sampler.event)
 		return usage_error("unknown event '%s': choose from %s", event, event_names());
+	if (!options->tracer.sampler.frequency)
+		options->tracer.sampler.frequency = default_frequency();
 	options->tracer.ifaces.irqs = !event_is_clock(options->tracer.sampler.event);
 	return check_measures(options);
 }
@@ -145,7 +160,6 @@ int options_parse(struct options *options, enum command_bit command, int argc, c
 
 	*options = (struct options){};
 	options->per = PER_FIRST_ALLOWED;
-	options->tracer.sampler.frequency = DEFAULT_FREQUENCY;
 	for (size_t i = 0; option_rows[i].name; i++) {
 		const struct option_row *row = &option_rows[i];
 

@@ -11,7 +11,7 @@
 #define BRIEF_SUBJECTS 12
 #define TABLE_ROWS 7
 #define EXIT_ROWS 5
-#define FUNCTION_ROWS 6
+#define FUNCTION_ROWS 5
 #define NEIGHBOUR_ROWS 10
 /* A subject with less than this share of the samples gets one line. */
 #define DETAIL_PERCENT 2

@@ -45,10 +45,8 @@ void report_notes(const struct profile *profile, FILE *out)
 {
 	const struct series *cpu = &profile->series[MEASURE_CPU];
 
-	if (profile->cpus.count) {
-		fputc('\n', out);
+	if (profile->cpus.count)
 		write_softnet(profile, out);
-	}
 	if (profile->interfaces.values.count && cpu->present && cpu->period_ns != UNMEASURED &&
 	    !profile->series[MEASURE_IRQ].present)
 		report_line(

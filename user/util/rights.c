@@ -76,3 +76,10 @@ void rights_restore_limits(void)
 		limits[i].lifted = false;
 	}
 }
+
+size_t rights_open_files(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) ? RLIM_INFINITY : limit.rlim_cur;
+}

@@ -8,6 +8,7 @@
 
 #include <linux/capability.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Call first. Switches file capabilities off, and refuses to run setuid or setgid. */
 int rights_init(void);
@@ -21,5 +22,6 @@ bool rights_have(int capability);
 /* Lifts the limits on open files and locked memory as far as allowed, or puts them back. */
 void rights_lift_limits(void);
 void rights_restore_limits(void);
+size_t rights_open_files(void);
 
 #endif

@@ -2,7 +2,7 @@
 # --virtio alone, started before KVM and vhost are loaded. This file comes first, so that the
 # guests that it watches booting serve the others too.
 
-load lab
+load ../lab
 
 setup_file() {
 	unload_kvm

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # A VM's exits, calls and requests, against the kernel's tracepoints and the planted load.
 
-load lab
-load counted
+load ../lab
+load ../counted
 
 setup_file() {
 	capture_known_io

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The VM path, on two busy guests: web1 names its threads, and db1 does not.
 
-load lab
+load ../lab
 
 setup_file() {
 	need_guests web1 db1

@@ -1,0 +1,42 @@
+# What the machine under test is: this one, or the lab with any of its kernels.
+
+if [[ ${LAB_KERNEL-} ]]; then
+	# Under emulation a packet takes some twenty times as long, and so does a sample.
+	SLOWNESS=8 HZ=1999
+	export WAIT_SECONDS=60
+else
+	# Enough for hundreds of samples from a fifth of a second of traffic.
+	SLOWNESS=1 HZ=4999
+fi
+export HZ
+
+# scaled COUNT: as many packets as give about the same number of samples here.
+scaled() {
+	echo $(($1 / SLOWNESS))
+}
+
+# is_linux VERSION: that or a later one.
+is_linux() {
+	local major minor
+	IFS=.- read -r major minor _ </proc/sys/kernel/osrelease
+	((major * 1000 + minor >= ${1%.*} * 1000 + ${1#*.}))
+}
+
+# needs_linux VERSION WHAT
+needs_linux() {
+	is_linux "$1" || skip "$2 needs Linux $1"
+}
+
+is_x86() {
+	[[ $HOSTTYPE == x86_64 ]]
+}
+
+# needs_x86 WHAT
+needs_x86() {
+	is_x86 || skip "$1 is for x86-64"
+}
+
+# needs_real_time WHY
+needs_real_time() {
+	[[ -z ${LAB_KERNEL-} ]] || skip "under emulation, $1"
+}

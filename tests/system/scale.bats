@@ -1,0 +1,151 @@
+#!/usr/bin/env bats
+# Hosts that are large or busy, and maps that overflow.
+
+load ../lib/common
+load ../lib/causes
+
+setup() {
+	add_network
+	silence "$RX" eth4 1
+}
+
+teardown() {
+	[[ -z ${TRACE_PID-} ]] || kill -s CONT "$TRACE_PID" 2>/dev/null || true
+	rm -f "$BATS_TEST_TMPDIR/churn"
+	wait "${CHURN-}" 2>/dev/null || true
+	compgen -G "/run/netns/nt$$-crowd*" | sed 's,.*/,netns delete ,' | ip -batch -
+	cleanup
+}
+
+# crowd FIRST LAST: the commands that make those namespaces, each with two pairs of veths.
+crowd() {
+	local n name
+	for ((n = $1; n <= $2; n++)); do
+		name=nt$$-crowd$n
+		echo "netns add $name"
+		echo "link add a netns $name type veth peer name b netns $name"
+		echo "link add c netns $name type veth peer name d netns $name"
+	done
+}
+
+# The first 25 namespaces, which hold 100 veths, go and come for as long as the file is there.
+churn() {
+	while [[ -e $BATS_TEST_TMPDIR/churn ]]; do
+		seq -f "netns delete nt$$-crowd%g" 25 | ip -batch -
+		crowd 1 25 | ip -batch -
+		echo >>"$BATS_TEST_TMPDIR/rounds"
+	done
+}
+
+has_churned() {
+	[[ -e $BATS_TEST_TMPDIR/rounds ]] && (($(wc -l <"$BATS_TEST_TMPDIR/rounds") >= $1))
+}
+
+@test "among 1,000 veths in 250 namespaces, with 100 coming and going, the counts are right" {
+	local packets target
+	needs_real_time "250 namespaces take minutes"
+	packets=140000
+	crowd 1 250 | ip -batch -
+	use_napi "$RX" eth4 1
+	start_sink "$RX" 1
+	touch "$BATS_TEST_TMPDIR/churn"
+	churn 3>&- &
+	CHURN=$!
+
+	for target in --iface=eth4 -F"$HZ"; do
+		start_trace -F "$HZ" "$target" -o - -o "$RECORDING"
+		rm -f "$BATS_TEST_TMPDIR/rounds"
+		send_packets "$TX" 0 10.0.1.2 "$packets"
+		wait_until has_churned 2
+		stop_trace
+		assert_owner eth4 "$IPV4"
+		assert_grep "^nettrace: eth4: $packets packets" "$ERR"
+		refute_grep 'warning|error' <(messages)
+	done
+	assert "$(jq '[.interfaces[].name | select(test("^[a-d]@"))] | length' "$RECORDING")" -ge 900
+}
+
+@test "each of a process's 1,000 threads is followed, and has its time" {
+	start_callchain "$BATS_TEST_TMPDIR/crowd" 1000
+	local pid=$!
+	start_trace --pid "$pid" -F "$HZ" --by tid
+	finish_callchain "$pid"
+	wait_trace
+	assert "$(matching ';worker' | cut -d ';' -f 3 | sort -u | wc -l)" -ge 950
+	# Each runs for 2 ms, of which starting takes its part.
+	assert_within 20 "$(samples '^crowd;\[other];')" $((2 * HZ))
+	refute_grep 'were lost|lost their' "$ERR"
+}
+
+@test "several nettraces at once each get the right owners, and agree" {
+	local n pids=() counts=()
+	local targets=('-i eth4 -F 1511' '-i eth4 -i eth5 -F 1801' "--netns $RX -F 1307" '-i eth5 -m calls')
+	add_veth "$RX" eth5 2
+	use_napi "$RX" eth4 1
+	start_sink "$RX" 1
+	for n in 0 1 2 3; do
+		# shellcheck disable=SC2086 # They are several words.
+		OUT=$OUT$n ERR=$ERR$n start_trace ${targets[n]}
+		pids+=("$TRACE_PID")
+	done
+	send_packets "$TX" 0 10.0.1.2,fd00:2::2 "$(scaled 400000)"
+	for n in 0 1 2 3; do
+		TRACE_PID=${pids[n]} stop_trace
+	done
+
+	for n in 0 1 2; do
+		refute_grep "^eth4;.*$IPV6|^eth5;.*$IPV4" "$OUT$n"
+		assert_samples 200 '^eth4;' "$OUT$n"
+		counts+=($(($(samples '^eth4;' "$OUT$n") * 10000 / ${targets[n]##* })))
+	done
+	assert_within 25 "${counts[0]}" "${counts[2]}"
+	assert_within 25 "${counts[1]}" "${counts[2]}"
+	assert_within 1 "$(samples '^eth5;' "${OUT}3")" "$(scaled 200000)"
+}
+
+# send_unread COUNT OPTION...: while nettrace is stopped, so that it drains nothing.
+send_unread() {
+	kill -s STOP "$TRACE_PID"
+	send_packets "$TX" 0 10.0.1.2 "$@" --threads --seconds 200
+	kill -s CONT "$TRACE_PID"
+	stop_trace
+}
+
+lost() {
+	sed -En 's/^nettrace: warning: ([0-9]+) .* the map of counts was full/\1/p' "$ERR"
+}
+
+@test "when the maps overflow, the samples kept and lost add up to those taken" {
+	slow_down "$RX" eth4
+	start_trace -v -F 997
+	send_unread "$(scaled 200000)" --batch 8
+	assert "$(lost)" -gt 0
+	assert $(($(samples .) + $(lost))) -eq "$(sed -En 's/.*sampler took ([0-9]+) .*/\1/p' "$ERR")"
+}
+
+@test "when the maps overflow, the drops kept and lost add up to the kernel's count" {
+	needs_real_time "20,000 threads take minutes"
+	add_rules "$TX" input <<<'ip protocol icmp drop'
+	add_rules "$RX" input <<<'udp dport 9000 drop'
+	start_trace --iface eth4 -m drops
+	send_unread 25000
+	assert "$(lost)" -gt 0
+	assert $(($(samples .) + $(lost))) -eq 25000
+}
+
+# render STACKS: their folded text into $OUT. Prints the peak memory.
+render() {
+	synthetic "$1" 256 | command time -f %M "$NETTRACE" report -q --by cpu --format folded - 2>&1 >"$OUT"
+}
+
+# bats test_tags=any_kernel
+@test "a million distinct stacks of 256 CPUs come out whole, in memory linear in their number" {
+	local small large
+	small=$(render 250000)
+	large=$(render 1000000)
+	assert "$(wc -l <"$OUT")" -eq 1000000
+	assert "$(grep -c ' 2$' "$OUT")" -eq 1000000
+	assert "$(cut -d ';' -f 2 "$OUT" | uniq | wc -l)" -eq 256
+	assert $((10 * large)) -le $((44 * small))
+	rm "$OUT"
+}

@@ -1,0 +1,156 @@
+#!/usr/bin/env bats
+# With named interfaces, a hook is attached only when it is needed, and no sample is the worse.
+
+load ../lib/common
+
+setup() {
+	add_network
+	start_sink "$RX" 1
+	POLL=
+	is_linux 6.4 || POLL=napi_poll
+	BACKLOG=netif_receive_skb
+	is_linux 5.12 || BACKLOG='napi_poll netif_receive_skb'
+}
+
+# The tracepoints that the running nettrace is attached to.
+hooked() {
+	cat "/proc/$TRACE_PID/fdinfo/"* 2>/dev/null | awk '$1 == "tp_name:" { print $2 }' | sort | xargs
+}
+
+is_hooked() {
+	[[ " $(hooked) " == *" $1 "* ]]
+}
+
+# trace_hooks ARGUMENT...: as trace_traffic, and $HOOKS is what was attached by the end.
+trace_hooks() {
+	start_trace -F "$HZ" "$@"
+	send_packets "$TX" 0 "${ADDRESS:-10.0.1.2}" "$(scaled "${PACKETS:-70000}")"
+	HOOKS=$(hooked)
+	stop_trace
+}
+
+assert_unknown_under_5_percent() {
+	assert "$(share '^\[unknown]' .)" -lt 5
+}
+
+add_second_napi() {
+	use_napi "$RX" eth4 1
+	add_veth "$RX" eth5 2
+	use_napi "$RX" eth5 2
+}
+
+@test "two NAPIs that take turns need no hook from Linux 6.4, and are kept apart" {
+	add_second_napi
+	ADDRESS=10.0.1.2,fd00:2::2 PACKETS=140000 trace_hooks --iface eth4 --iface eth5
+	assert "$HOOKS" = "$POLL"
+	assert_apart eth4 eth5
+	refute_grep "^eth4;.*$IPV6|^eth5;.*$IPV4" "$OUT"
+	assert_unknown_under_5_percent
+}
+
+# A softirq runs on top of its sender, whose name then tells whose even a poll's last steps are.
+@test "the end of a poll, where the NAPI's state says nothing, has the right owner too" {
+	local n senders=()
+	add_second_napi
+	start_trace -F "$HZ" --iface eth4 --iface eth5 --by comm
+	for n in 1 2; do
+		cp "$BUILD/tools/udpload" "$BATS_TEST_TMPDIR/to$n"
+		spawn ip netns exec "$TX" taskset -c 0 "$BATS_TEST_TMPDIR/to$n" send "10.0.$n.2" "$PORT" \
+			--count "$(scaled 70000)" --rate "$(scaled 60000)" --batch 4 --seconds 30 >/dev/null
+		senders+=("$!")
+	done
+	wait "${senders[@]}"
+	stop_trace
+	assert_samples 5 '^eth4;\[comm:to1];.*;veth_poll$'
+	assert_samples 5 '^eth5;\[comm:to2];.*;veth_poll$'
+	refute_grep '^eth4;\[comm:to2]|^eth5;\[comm:to1]' "$OUT"
+	assert_unknown_under_5_percent
+}
+
+@test "other interfaces' traffic attaches nothing, and is not shown" {
+	add_second_napi
+	add_veth "$RX" eth6 3
+	ADDRESS=10.0.2.2,10.0.3.2 PACKETS=140000 trace_hooks --iface eth4
+	assert "$HOOKS" = "$POLL"
+	refute_grep "$IPV4" "$OUT"
+}
+
+@test "a NAPI's queue is known without the packet hook" {
+	add_veth "$RX" eth5 2 numrxqueues 4 numtxqueues 4
+	use_napi "$RX" eth5 2
+	net_write "$TX" peer2/queues/tx-2/xps_cpus 1
+	ADDRESS=10.0.2.2 trace_hooks --iface eth5 -o "$BATS_TEST_TMPDIR/queues.json"
+	assert "$HOOKS" = "$POLL"
+	trace report --by queue --format folded "$BATS_TEST_TMPDIR/queues.json"
+	assert_share 99 '^eth5;\[queue:2];' "$IPV4"
+}
+
+@test "one interface on the backlog needs only the packet hook" {
+	trace_hooks --iface eth4
+	assert "$HOOKS" = "$BACKLOG"
+	assert_owner eth4 "$IPV4"
+	assert_few_unknown
+}
+
+@test "when packets take turns on a backlog, the poll is hooked too, and none gets a wrong owner" {
+	add_veth "$RX" eth5 2
+	ADDRESS=10.0.1.2,fd00:2::2 PACKETS=280000 trace_hooks --iface eth4 --iface eth5
+	assert "$HOOKS" = 'napi_poll netif_receive_skb'
+	assert_samples 200 "^eth4;.*$IPV4"
+	refute_grep "^eth4;.*$IPV6|^eth5;.*$IPV4" "$OUT"
+	assert_unknown_under_5_percent
+}
+
+@test "a veth that has a NAPI, but whose peer sends past it, gets the packet hook" {
+	inside "$RX" ethtool -K eth4 gro on >/dev/null
+	trace_hooks --iface eth4
+	assert_share 99 '^eth4;.*;process_backlog;' "$IPV4"
+}
+
+@test "RPS that is switched on in mid-capture is noticed, and its first samples are not dropped" {
+	use_napi "$RX" eth4 1
+	start_trace -F "$HZ" --iface eth4 --by cpu
+	kill -s STOP "$TRACE_PID"
+	use_rps "$RX" eth4 1
+	send_packets "$TX" 0 10.0.1.2 "$(scaled 30000)"
+	kill -s CONT "$TRACE_PID"
+	wait_until is_hooked netif_receive_skb
+	send_packets "$TX" 0 10.0.1.2 "$(scaled 150000)"
+	stop_trace
+	assert_grep 'through a backlog, as with RPS' "$ERR"
+	assert_grep 'had an owner that could not be told' "$ERR"
+	assert_samples 10 "^\\[unknown];\\[cpu:1];.*$IPV4"
+	assert_samples 100 "^eth4;\\[cpu:1];.*;process_backlog;.*$IPV4"
+}
+
+@test "a NAPI that is made in mid-capture is found" {
+	start_trace -F "$HZ" --iface eth4
+	use_napi "$RX" eth4 1
+	send_packets "$TX" 0 10.0.1.2 "$(scaled 140000)"
+	stop_trace
+	assert_share 95 '^eth4;' ';veth_poll;'
+}
+
+@test "busy polling gets the hook that it needs" {
+	local sink
+	use_napi "$RX" eth4 1
+	PORT=9001 start_sink "$RX" 1 --busy-poll 100000
+	sink=$!
+	start_trace -F "$HZ" --iface eth4
+	PORT=9001 start_load "$TX" 0 10.0.1.2
+	wait_until is_hooked napi_poll
+	wait_until has_run_for $(($(cpu_ms "$sink") + 600)) "$sink"
+	stop_trace
+	assert_share 90 '^eth4;' 'napi_busy_loop.*;veth_poll'
+}
+
+@test "the report states nettrace's own cost, and a recording keeps it" {
+	local recording=$BATS_TEST_TMPDIR/cost.json all own
+	PACKETS=140000 trace_hooks --netns "$RX" -o "$recording" -o -
+	all=$(samples .) own=$(samples '\[nettrace]$')
+	trace report "$recording"
+	assert_grep '^Own cost: hooks [0-9.]+% of the samples, sampler 0\.[0-9]+ CPUs, process ' "$OUT"
+	assert_within 10 "$(sed -En 's/^Own cost: hooks ([0-9]+)\.([0-9])%.*/\1\2/p' "$OUT" | sed 's/^0//')" \
+		$((1000 * own / all))
+	jq -e '.own_cost | .sampler_ns > 0 and .process_ns > 0' "$recording"
+}

@@ -1,0 +1,40 @@
+/* Prints a recording with a given number of distinct stacks, spread over a given number of CPUs. */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define TRUNK 8 /* frames that all stacks share */
+#define LEVELS 8
+#define BRANCHES 8
+#define INTERFACES 4
+
+static void print_stack(long number, long cpus)
+{
+	printf("%s\n{\"root\":\"eth%ld\",\"labels\":{\"cpu\":%ld},\"frames\":[", number ? "," : "",
+	       number % INTERFACES, number % cpus);
+	for (int i = 0; i < TRUNK; i++)
+		printf("%d,", i);
+	for (long level = 0, rest = number; level < LEVELS; level++, rest /= BRANCHES)
+		printf("%s%ld", level ? "," : "", TRUNK + level * BRANCHES + rest % BRANCHES);
+	fputs("],\"value\":2}", stdout);
+}
+
+int main(int argc, char **argv)
+{
+	long stacks = argc == 3 ? atol(argv[1]) : 0, cpus = argc == 3 ? atol(argv[2]) : 0;
+
+	if (stacks < 1 || stacks > 1L << 24 || cpus < 1)
+		errx(2, "usage: synthetic STACKS CPUS");
+	printf("{\"format\":\"nettrace\",\"version\":1,\"host\":{\"cpus\":%ld},\"duration_s\":10,\n"
+	       "\"frames\":[",
+	       cpus);
+	for (int i = 0; i < TRUNK + LEVELS * BRANCHES; i++)
+		printf("%s{\"name\":\"kernel_function_%d\",\"kind\":\"kernel\"}", i ? "," : "", i);
+	fputs("],\n\"profiles\":[{\"measure\":\"cpu\",\"event\":\"cpu-clock\",\"unit\":\"samples\","
+	      "\"period_ns\":1000000,\"stacks\":[",
+	      stdout);
+	for (long i = 0; i < stacks; i++)
+		print_stack(i, cpus);
+	puts("]}]}");
+	return 0;
+}
