@@ -7,9 +7,11 @@
 #include "capture/skeleton.h"
 #include "util/text.h"
 
+/* The probe of a helper says yes if the kernel does not know the type of program. */
 bool lookup_supported(void)
 {
-	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_SYSCALL, BPF_FUNC_kallsyms_lookup_name,
+	return libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_SYSCALL, NULL) == 1 &&
+	       libbpf_probe_bpf_helper(BPF_PROG_TYPE_SYSCALL, BPF_FUNC_kallsyms_lookup_name,
 				       NULL) == 1;
 }
 
