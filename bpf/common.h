@@ -82,12 +82,24 @@ extern struct nt_hooks hooks;
 
 /* Weak, so that the linker makes one map of every file's definition. */
 PER_CPU_ARRAY(struct scratch, SCRATCH_SLOTS) nt_scratch __weak SEC(".maps");
-PER_CPU_ARRAY(struct nt_park, NT_PARKS) nt_parks __weak SEC(".maps");
 PER_CPU_ARRAY(struct nt_stats, 1) nt_stats __weak SEC(".maps");
+
+/* The loader sizes it. As a per-CPU array it would be too large to read on 5.10 with 256 CPUs. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct nt_park);
+} nt_parks __weak SEC(".maps");
 
 static __always_inline void *array_at(void *map, __u32 index)
 {
 	return bpf_map_lookup_elem(map, &index);
+}
+
+static __always_inline struct nt_park *park_of(__u32 kind)
+{
+	return array_at(&nt_parks, bpf_get_smp_processor_id() * NT_PARKS + kind);
 }
 
 static __always_inline struct nt_parked *park_at(struct nt_park *park, __u32 index)

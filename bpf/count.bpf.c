@@ -150,7 +150,7 @@ __noinline int count_scratch(__u32 slot)
 /* Counts the oldest parked sample. Only the sampler calls it, so that hooks take no map lock. */
 __noinline int count_parked(__u32 kind)
 {
-	struct nt_park *park = array_at(&nt_parks, kind);
+	struct nt_park *park = park_of(kind);
 	struct nt_parked *parked;
 
 	if (!park)
@@ -164,7 +164,7 @@ __noinline int count_parked(__u32 kind)
 __noinline int park_scratch(__u32 slot, __u32 kind, __u32 tick)
 {
 	struct scratch *scratch = array_at(&nt_scratch, slot);
-	struct nt_park *park = array_at(&nt_parks, kind);
+	struct nt_park *park = park_of(kind);
 	struct nt_parked *parked;
 
 	if (!scratch || !park)

@@ -13,7 +13,7 @@ int poll_confirm(void);
 
 __noinline int poll_name_one(__u32 index, __u64 dev, int queue)
 {
-	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
+	struct nt_park *park = park_of(NT_PARK_POLL);
 	struct nt_parked *parked;
 
 	if (!park)
@@ -57,7 +57,7 @@ __noinline int poll_confirm(void)
 __noinline int poll_finish(__u32 head)
 {
 	struct poll_state *state = array_at(&nt_polls, 0);
-	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
+	struct nt_park *park = park_of(NT_PARK_POLL);
 	struct napi_struct *napi;
 	struct nt_key *key;
 	__u64 function;
@@ -241,7 +241,7 @@ __noinline int poll_sample(__u32 slot)
 {
 	struct scratch *scratch = array_at(&nt_scratch, slot);
 	struct poll_state *state = array_at(&nt_polls, 0);
-	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
+	struct nt_park *park = park_of(NT_PARK_POLL);
 	const struct place *place;
 
 	if (!scratch || !state || !park)
@@ -283,7 +283,7 @@ __noinline int poll_sample(__u32 slot)
 __noinline int poll_release(bool between_polls)
 {
 	struct poll_state *state = array_at(&nt_polls, 0);
-	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
+	struct nt_park *park = park_of(NT_PARK_POLL);
 
 	if (!state || !park)
 		return 0;

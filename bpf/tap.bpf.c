@@ -25,7 +25,7 @@ int tap_delivered(__u64 dev, int mapping);
 __noinline int tap_name_one(__u32 index)
 {
 	struct tap_state *state = array_at(&nt_taps, 0);
-	struct nt_park *park = array_at(&nt_parks, NT_PARK_TAP);
+	struct nt_park *park = park_of(NT_PARK_TAP);
 	struct nt_parked *parked;
 
 	if (!state || !park)
@@ -39,7 +39,7 @@ __noinline int tap_name_one(__u32 index)
 __noinline int tap_delivered(__u64 dev, int mapping)
 {
 	struct tap_state *state = array_at(&nt_taps, 0);
-	struct nt_park *park = array_at(&nt_parks, NT_PARK_TAP);
+	struct nt_park *park = park_of(NT_PARK_TAP);
 	__u32 thread = current_thread(), head, tail;
 	bool news;
 
@@ -70,7 +70,7 @@ int BPF_PROG(nt_tap_packet, struct sk_buff *skb)
 /* An IFF_NAPI tap delivers through a poll, which runs before the write returns. */
 __noinline int tap_polled(__u64 dev)
 {
-	struct nt_park *park = array_at(&nt_parks, NT_PARK_TAP);
+	struct nt_park *park = park_of(NT_PARK_TAP);
 
 	if (park && park->head != park->tail)
 		tap_delivered(dev, 0);
@@ -99,7 +99,7 @@ __noinline int tap_sample(__u32 slot)
 __noinline int tap_release(void)
 {
 	struct tap_state *state = array_at(&nt_taps, 0);
-	struct nt_park *park = array_at(&nt_parks, NT_PARK_TAP);
+	struct nt_park *park = park_of(NT_PARK_TAP);
 	const struct nt_parked *parked;
 
 	if (!state || !park)

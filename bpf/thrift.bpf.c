@@ -29,7 +29,7 @@ __noinline int thrift_doubt(void)
 /* Only the packets on both sides of a sample tell whether it was before a packet or behind one. */
 static __always_inline int park_for_next_packet(__u32 slot, struct poll_state *state)
 {
-	struct nt_park *park = array_at(&nt_parks, NT_PARK_POLL);
+	struct nt_park *park = park_of(NT_PARK_POLL);
 	struct nt_parked *parked;
 
 	if (!park)

@@ -90,3 +90,15 @@ assert_folded() {
 	total=$(sed -En 's/.*<title>all \(([0-9,]+) samples.*/\1/p' "$svg")
 	assert "${total//,/}" -eq "$(samples .)"
 }
+
+# dropped_for REASON: a REGEX for the end of such a drop's stack. Before Linux 5.18 the kernel gives
+# no reason, or not these, so the function that dropped it must tell.
+dropped_for() {
+	local -A places=([NETFILTER_DROP]=nf_hook_slow [NO_SOCKET]=__udp4_lib_rcv
+		[SOCKET_RCVBUFF]='udp(v6)?_queue_rcv_one_skb')
+	if is_linux 5.18; then
+		echo "\\[drop:$1]\$"
+	else
+		echo "${places[$1]};\\[drop:[^;]*\$"
+	fi
+}

@@ -2,13 +2,13 @@
 
 if [[ ${LAB_KERNEL-} ]]; then
 	# Under emulation a packet takes some twenty times as long, and so does a sample.
-	SLOWNESS=8 HZ=1999
+	SLOWNESS=8 HZ=1999 PAUSE=0.15
 	export WAIT_SECONDS=60
 else
 	# Enough for hundreds of samples from a fifth of a second of traffic.
-	SLOWNESS=1 HZ=4999
+	SLOWNESS=1 HZ=4999 PAUSE=0.02
 fi
-export HZ
+export HZ PAUSE
 
 # scaled COUNT: as many packets as give about the same number of samples here.
 scaled() {

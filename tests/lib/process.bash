@@ -31,7 +31,7 @@ wait_until() {
 	local deadline=$((SECONDS + ${WAIT_SECONDS:-10}))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "timed out waiting for: $*" || return
-		sleep 0.02
+		sleep "$PAUSE"
 	done
 }
 

@@ -4,7 +4,7 @@
 load ../lib/common
 
 # Two samplers at one frequency would keep their phase, and each would skew the other.
-PERF_HZ=4001
+PERF_HZ=$((HZ * 4 / 5 + 2))
 
 setup() {
 	add_network
@@ -16,7 +16,7 @@ trace_with_perf() {
 	start_trace -F "$HZ" --by cpu,comm
 	perf record -q "$1" -g -e cpu-clock -F "$PERF_HZ" -m 4M -o "$PERF_DATA" \
 		--no-buildid --no-buildid-cache --no-bpf-event -- \
-		ip netns exec "$TX" taskset -c 0 "$2" send 10.0.1.2 "$PORT" --count "$3" --seconds 30
+		ip netns exec "$TX" taskset -c 0 "$2" send 10.0.1.2 "$PORT" --count "$(scaled "$3")" --seconds 30
 	stop_trace
 }
 
@@ -24,7 +24,7 @@ trace_with_perf() {
 assert_perf_agrees() {
 	local theirs
 	theirs=$(perf script -i "$PERF_DATA" -F ip,sym "${@:2}" | grep -c ' net_rx_action$')
-	assert "$theirs" -ge 1000
+	assert "$theirs" -ge $((SLOWNESS > 1 ? 300 : 1000))
 	assert_within 10 "$(samples "$1")" $((theirs * HZ / PERF_HZ))
 }
 
@@ -97,7 +97,7 @@ has_idled_until() {
 	slow_down "$RX" eth4
 	start_trace --iface eth4 -F "$HZ" --by comm
 	# The bursts must not keep step with the sampler.
-	start_load "$TX" 0 10.0.1.2 --rate 15708 --batch 10
+	start_load "$TX" 0 10.0.1.2 --rate "$(scaled 15708)" --batch 10
 	WAIT_SECONDS=20 wait_until has_idled_until $(($(idle_ticks) + 50)) ||
 		skip "other work kept CPU 1 busy for 20 s"
 	stop_trace
@@ -116,7 +116,7 @@ has_idled_until() {
 		sed -En 's/^nettrace: eth4: ([0-9]+) packets, ([0-9]+) samples$/\1 \2/p' "$ERR"
 	)
 	# Neighbour discovery adds a few packets, at any time.
-	assert "$packets" -ge 50000
+	assert "$packets" -ge "$(scaled 50000)"
 	assert "$packets" -le $(($(net_read "$RX" eth4/statistics/rx_packets) - before))
 	assert "$count" -eq "$(samples '^eth4;')"
 }
@@ -124,6 +124,6 @@ has_idled_until() {
 @test "packets from before the capture are not counted" {
 	start_sink "$RX" 1
 	send_packets "$TX" 0 10.0.1.2 5000
-	PACKETS=2000 trace_traffic --iface eth4
+	PACKETS=$((2000 * SLOWNESS)) trace_traffic --iface eth4
 	assert_grep '^nettrace: eth4: 20[0-9]{2} packets' "$ERR"
 }

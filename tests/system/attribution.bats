@@ -107,7 +107,7 @@ queue_packets() {
 	use_napi "$RX" eth4 1
 	for queue in 0 1 3; do
 		trace_queue "$queue"
-		assert_within 1 "$(queue_packets "$queue")" 70000
+		assert_within 1 "$(queue_packets "$queue")" "$(scaled 70000)"
 		assert_share 99 "^eth4;\[queue:$queue];" "$IPV4"
 	done
 }

@@ -20,11 +20,11 @@ trace_ringload() {
 }
 
 @test "polls and net_rx_action's calls agree within 1% with the kernel's counts" {
-	assert_receive_calls 'fentry|kprobe|tracepoint' 50000
+	assert_receive_calls 'fentry|kprobe|tracepoint' "$(scaled 50000)"
 }
 
 @test "so they do with tracepoints alone" {
-	NETTRACE_HOOKS=tracepoint assert_receive_calls tracepoint 50000
+	NETTRACE_HOOKS=tracepoint assert_receive_calls tracepoint "$(scaled 50000)"
 }
 
 @test "a backlog poll is counted under the interface of its packet" {
@@ -32,7 +32,7 @@ trace_ringload() {
 	start_sink "$RX" 1
 	PACKETS=20000 trace_traffic --iface eth4 -m calls
 	# Each packet is polled for as it is sent.
-	assert_within 1 "$(samples '^eth4;.*;\[at:napi_poll]$')" 20000
+	assert_within 1 "$(samples '^eth4;.*;\[at:napi_poll]$')" "$(scaled 20000)"
 }
 
 @test "every call of a function named vring_pop is counted, with its stack" {
@@ -63,7 +63,7 @@ trace_ringload() {
 }
 
 @test "the time in a uprobe ends in [nettrace]" {
-	trace_ringload 40000 -m cpu,calls,requests -F "$HZ"
+	trace_ringload "$(scaled 40000)" -m cpu,calls,requests -F "$HZ"
 	# Untraced, the whole load takes a millisecond.
 	assert_share 90 ';\[nettrace]$' '^ringload;'
 	refute_grep "$HOOK_FRAMES|\[nettrace];" "$OUT"

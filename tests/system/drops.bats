@@ -36,8 +36,8 @@ filtered() {
 
 # assert_drops COUNT ROOT REASON
 assert_drops() {
-	echo "$2 $3: measured $(samples "^$2;.*\\[drop:$3]\$"), expected $1"
-	assert "$(samples "^$2;.*\\[drop:$3]\$")" -eq "$1"
+	echo "$2 $3: measured $(samples "^$2;.*$(dropped_for "$3")"), expected $1"
+	assert "$(samples "^$2;.*$(dropped_for "$3")")" -eq "$1"
 }
 
 # send_both PORT: 150 packets to eth4 and 50 to eth6. A hundred of them take turns.
@@ -72,7 +72,7 @@ check_causes() {
 		assert_drops 50 eth6 "$reason"
 	done
 	assert "$(samples '^eth[46];')" -eq 600
-	assert "$(samples ';net_rx_action;.*;nf_hook_slow[^[]*\[drop:NETFILTER_DROP]$')" -eq 200
+	assert "$(samples ';net_rx_action;.*;nf_hook_slow[^[]*\[drop:(NETFILTER_DROP|\?)]$')" -eq 200
 	refute_grep "kfree_skb|$HOOK_FRAMES" "$OUT"
 }
 

@@ -39,7 +39,7 @@ setup() {
 @test "a tc program that is loaded in mid-capture has its name" {
 	start_trace --iface eth4 -F "$HZ"
 	slow_down "$RX" eth4
-	send_packets "$TX" 0 10.0.1.2 20000
+	send_packets "$TX" 0 10.0.1.2 "$(scaled 20000)"
 	stop_trace
 	assert_share 90 ';[^;]*waste_time;bpf_user_rnd_u32' ';bpf_user_rnd_u32'
 }

@@ -29,14 +29,14 @@ interfaces() {
 	ADDRESS=10.0.1.2,10.0.2.2 trace_traffic
 	assert_samples 50 '^eth4;'
 	assert_samples 50 "^eth5@$OTHER;"
-	assert_grep '^nettrace: eth4: 350[0-9]{2} packets' "$ERR"
-	assert_grep "^nettrace: eth5@$OTHER: 350[0-9]{2} packets" "$ERR"
+	assert_grep "^nettrace: eth4: $(($(scaled 35000) / 100))[0-9]{2} packets" "$ERR"
+	assert_grep "^nettrace: eth5@$OTHER: $(($(scaled 35000) / 100))[0-9]{2} packets" "$ERR"
 }
 
 @test "with no target, an interface that appears in mid-capture is traced" {
 	start_trace -F "$HZ"
 	add_veth "$RX" eth5 2
-	send_packets "$TX" 0 10.0.2.2 70000
+	send_packets "$TX" 0 10.0.2.2 "$(scaled 70000)"
 	stop_trace
 	assert_owner eth5 "$IPV4"
 }

@@ -28,7 +28,7 @@ setup() {
 @test "SIGINT and SIGTERM end a capture with no duration, and it is still printed" {
 	for signal in INT TERM; do
 		start_trace --iface eth4 -F "$HZ" -d 0
-		send_packets "$TX" 0 10.0.1.2 20000
+		send_packets "$TX" 0 10.0.1.2 "$(scaled 20000)"
 		stop_trace "$signal"
 		assert_samples 10 '^eth4;net_rx_action'
 	done
@@ -79,7 +79,7 @@ setup() {
 
 @test "when the interface goes away, what was captured is printed" {
 	start_trace --iface eth4 -F "$HZ"
-	send_packets "$TX" 0 10.0.1.2 20000
+	send_packets "$TX" 0 10.0.1.2 "$(scaled 20000)"
 	ip -n "$RX" link delete eth4
 	stop_trace
 	assert_samples 10 "^eth4;.*$IPV4"

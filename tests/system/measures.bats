@@ -35,6 +35,7 @@ weighted() {
 }
 
 @test "--slower-than shows a chain that one packet in 5,000 takes, which the plain profile hides" {
+	needs_real_time "any poll may be slow"
 	inside "$RX" nft -f - <<-END
 		table ip test {
 			chain inner {
@@ -60,8 +61,9 @@ weighted() {
 
 @test "the histogram of polls has the planted duration" {
 	local row
+	needs_real_time "any poll may be slow"
 	use_napi "$RX" eth4 1
-	needs_linux 5.17 "the test's own tc program"
+	needs_linux 5.17 "the tc program of this test"
 	add_filter "$RX" eth4 stall
 	start_sink "$RX" 1
 	start_trace --iface eth4 --slower-than 1ms -o "$RECORDING" -o "$REPORT"
@@ -82,7 +84,7 @@ weighted() {
 @test "--slower-than says that it cannot time a NAPI thread, and warns of a low threshold" {
 	add_threaded_device
 	start_trace --iface "$DEVICE" -F "$HZ" --slower-than 1us -o "$REPORT" -o "$RECORDING"
-	send_packets "$TX" 0 10.0.2.2 20000
+	send_packets "$TX" 0 10.0.2.2 "$(scaled 20000)"
 	stop_trace
 	assert_grep 'warning: .*under 100us.*own cost' "$ERR"
 	assert_grep 'polls ran in a NAPI thread.*start cannot be seen' "$ERR"
@@ -162,7 +164,8 @@ hog() {
 # A sender's own buffer would fill before the backlog, so the packets are forwarded first.
 @test "a full backlog's drops are under its interface, and agree with that one's counter" {
 	local dropped count
-	count=$(($(sysctl -n net.core.netdev_max_backlog) + 30000))
+	needs_linux 5.18 "the reason CPU_BACKLOG"
+	count=$(($(sysctl -n net.core.netdev_max_backlog) + $(scaled 30000)))
 	add_router
 	use_rps "$FAR" far0 1
 	slow_down "$FAR" far0
@@ -184,7 +187,7 @@ hog() {
 	add_threaded_device
 	start_trace --netns "$RX" -m all -F "$HZ" --slower-than 1us -o "$RECORDING" -o "$REPORT" \
 		-o "$dir/live.pb.gz"
-	send_packets "$TX" 0 10.0.1.2,10.0.2.2 20000
+	send_packets "$TX" 0 10.0.1.2,10.0.2.2 "$(scaled 20000)"
 	stop_trace
 
 	assert "$(jq -r '[.profiles[].measure] | join(" ")' "$RECORDING")" = \

@@ -15,7 +15,7 @@ setup() {
 # trace_two_taps write|write-napi: one thread writes IPv4 to tap2 and IPv6 to tap3, in turn.
 trace_two_taps() {
 	start_trace -F "$HZ" --by context
-	inside "$RX" taskset -c 0 tapload "$1" 120000 tap2 10.0.2.2 64 tap3 fd00:3::2 64
+	inside "$RX" taskset -c 0 tapload "$1" "$(scaled 120000)" tap2 10.0.2.2 64 tap3 fd00:3::2 64
 	stop_trace
 	assert_apart tap2 tap3
 	assert_few_unknown
@@ -23,11 +23,11 @@ trace_two_taps() {
 
 @test "writes to a tap are under that tap, from the write on" {
 	start_trace --iface tap2 -F "$HZ" --by context
-	inside "$RX" tapload write 100000 tap2 10.0.2.2 64
+	inside "$RX" tapload write "$(scaled 100000)" tap2 10.0.2.2 64
 	stop_trace
 	assert_share 99 '^tap2;\[context:tap];tun_(chr_write_iter|get_user)' .
 	assert_samples 100 "$IPV4"
-	assert_grep '^nettrace: tap2: 100000 packets' "$ERR"
+	assert_grep "^nettrace: tap2: $(scaled 100000) packets" "$ERR"
 }
 
 @test "one thread's writes to two taps are kept apart" {
@@ -49,7 +49,7 @@ trace_two_taps() {
 
 @test "copying a packet counts for the tap that it is written to, not for the one before" {
 	start_trace --iface tap2 --iface tap3 -F "$HZ"
-	inside "$RX" taskset -c 0 tapload write 40000 tap2 10.0.2.2 0 tap3 10.0.3.2 60000
+	inside "$RX" taskset -c 0 tapload write "$(scaled 40000)" tap2 10.0.2.2 0 tap3 10.0.3.2 60000
 	stop_trace
 	assert_share 90 '^tap3;' ';skb_copy_datagram_from_iter'
 }

@@ -39,4 +39,33 @@ TEST(runs_that_differ_only_in_length_stay_apart)
 	intern_free(&table);
 }
 
-RUN(CASE(a_map_agrees_with_a_plain_array), CASE(runs_that_differ_only_in_length_stay_apart))
+static bool is_odd(const void *key, void *value, void *unused)
+{
+	(void)key, (void)unused;
+	return *(uint64_t *)value % 2;
+}
+
+TEST(a_map_keeps_what_passes_a_test_and_can_grow_again)
+{
+	map(uint64_t) numbers = {};
+	char key[32];
+
+	for (uint64_t i = 0; i < 2000; i++) {
+		uint64_t *value = map_put(&numbers, key, sprintf(key, "%*d", (int)i % 20, (int)i));
+
+		assert_true(value && !*value);
+		if (value)
+			*value = i;
+		if (i == 999)
+			assert_int_equal(map_retain(&numbers, is_odd, NULL), 500);
+	}
+	for (uint64_t i = 0; i < 2000; i++) {
+		uint64_t *value = map_get(&numbers, key, sprintf(key, "%*d", (int)i % 20, (int)i));
+
+		assert_int_equal(value ? *value : 0, i % 2 || i > 999 ? i : 0);
+	}
+	map_free(&numbers);
+}
+
+RUN(CASE(a_map_keeps_what_passes_a_test_and_can_grow_again), CASE(a_map_agrees_with_a_plain_array),
+    CASE(runs_that_differ_only_in_length_stay_apart))

@@ -33,6 +33,7 @@ struct drain {
 			struct nt_key keys[BATCH];
 			uint64_t values[BATCH];
 		};
+		struct nt_park park;
 	};
 };
 
@@ -205,32 +206,19 @@ static int drain_counts(struct drain *drain, int fd, capture_visitor visit, void
 	return result < 0 ? result : 0;
 }
 
-/* Every CPU's value of a per-CPU array, to be freed. Gives their number. */
-static int read_per_cpu(int fd, uint32_t index, size_t size, void **values)
+static int drain_parks(struct drain *drain, capture_visitor visit, void *arg)
 {
-	int cpus = libbpf_num_possible_cpus();
+	struct nt_park *park = &drain->park;
+	int err = 0;
 
-	*values = cpus > 0 ? calloc(cpus, size) : NULL;
-	if (!*values)
-		return -ENOMEM;
-	return bpf_map_lookup_elem(fd, &index, *values) ? failed("read the kernel's maps") : cpus;
-}
-
-static int drain_park(struct drain *drain, uint32_t kind, capture_visitor visit, void *arg)
-{
-	struct nt_park *parks;
-	int cpus = read_per_cpu(drain->maps.parks, kind, sizeof(*parks), (void **)&parks);
-	int err = cpus < 0 ? cpus : 0;
-
-	for (int cpu = 0; cpu < cpus; cpu++) {
-		for (uint32_t i = parks[cpu].tail; !err && i != parks[cpu].head; i++) {
-			const struct nt_parked *parked = &parks[cpu].samples[i % NT_PARK_SIZE];
+	for (uint32_t at = 0; !err && !bpf_map_lookup_elem(drain->maps.parks, &at, park); at++) {
+		for (uint32_t i = park->tail; !err && i != park->head; i++) {
+			const struct nt_parked *parked = &park->samples[i % NT_PARK_SIZE];
 
 			err = deliver(drain, &parked->key, parked->value, visit, arg);
 		}
 	}
-	free(parks);
-	return err;
+	return err || errno == ENOENT ? err : failed("read the kernel's maps");
 }
 
 int drain_flip(struct drain *drain)
@@ -246,18 +234,21 @@ int drain_run(struct drain *drain, bool stopped, capture_visitor visit, void *ar
 
 	if (!err)
 		err = drain_counts(drain, counts, visit, arg);
-	for (uint32_t kind = 0; !err && stopped && kind < NT_PARKS; kind++)
-		err = drain_park(drain, kind, visit, arg);
-	return err;
+	return err || !stopped ? err : drain_parks(drain, visit, arg);
 }
 
 int drain_stats(const struct drain *drain, struct nt_stats *sum)
 {
-	struct nt_stats *stats;
-	int cpus = read_per_cpu(drain->maps.stats, 0, sizeof(*stats), (void **)&stats);
+	int cpus = libbpf_num_possible_cpus(), err = 0;
+	struct nt_stats *stats = cpus > 0 ? calloc(cpus, sizeof(*stats)) : NULL;
+	uint32_t zero = 0;
 
 	*sum = (struct nt_stats){};
-	for (int cpu = 0; cpu < cpus; cpu++) {
+	if (!stats)
+		return -ENOMEM;
+	if (bpf_map_lookup_elem(drain->maps.stats, &zero, stats))
+		err = failed("read the kernel's maps");
+	for (int cpu = 0; !err && cpu < cpus; cpu++) {
 		sum->sampler_ns += stats[cpu].sampler_ns;
 		for (size_t measure = 0; measure < NT_MEASURES; measure++) {
 			for (size_t stat = 0; stat < NT_STATS; stat++)
@@ -265,5 +256,5 @@ int drain_stats(const struct drain *drain, struct nt_stats *sum)
 		}
 	}
 	free(stats);
-	return cpus < 0 ? cpus : 0;
+	return err;
 }

@@ -117,6 +117,12 @@ int exits_drain(struct exits *exits, exits_visitor visit, void *arg)
 	return err;
 }
 
+static bool is_running(const void *thread, void *vcpu, void *unused)
+{
+	(void)thread, (void)unused;
+	return ((struct nt_vcpu *)vcpu)->vm;
+}
+
 void exits_forget(struct exits *exits, uint32_t vm)
 {
 	vec_for_each(last, &exits->last.values) {
@@ -126,8 +132,9 @@ void exits_forget(struct exits *exits, uint32_t vm)
 				    map_key(&exits->last, last));
 		bpf_map_delete_elem(bpf_map__fd(exits->skeleton->maps.nt_exit_parks),
 				    map_key(&exits->last, last));
-		*last = (struct nt_vcpu){};
+		last->vm = 0;
 	}
+	map_retain(&exits->last, is_running, NULL);
 }
 
 void exits_name(const struct exits *exits, uint32_t exit, char name[EXIT_NAME_SIZE])

@@ -104,6 +104,7 @@ void programs_choose(struct nettrace_bpf *skeleton, const struct capture_options
 	/* Before 5.11, a trie's largest size counts against the limit on locked memory. */
 	shrink_unless(skeleton->maps.nt_code, skeleton->rodata->config.unwind);
 	shrink_unless(skeleton->maps.nt_rows, skeleton->rodata->config.unwind);
+	bpf_map__set_max_entries(skeleton->maps.nt_parks, NT_PARKS * libbpf_num_possible_cpus());
 	if (options->wait)
 		bpf_map__set_max_entries(skeleton->maps.nt_histories, libbpf_num_possible_cpus());
 }

@@ -39,7 +39,8 @@ static int fill(int fd, const char *bytes, size_t size)
 	return 0;
 }
 
-int tables_add_bundle(struct tables *tables, const struct nt_row *rows, size_t count)
+int tables_add_bundle(struct tables *tables, uint32_t number, const struct nt_row *rows,
+		      size_t count)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE | BPF_F_INNER_MAP);
 	int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "nt_bundle", sizeof(uint32_t), sizeof(*rows),
@@ -50,9 +51,14 @@ int tables_add_bundle(struct tables *tables, const struct nt_row *rows, size_t c
 		return fd;
 	err = fill(fd, (const char *)rows, count * sizeof(*rows));
 	if (!err)
-		err = bpf_map_update_elem(tables->bundles_fd, &tables->bundles, &fd, BPF_ANY);
+		err = bpf_map_update_elem(tables->bundles_fd, &number, &fd, BPF_ANY);
 	close(fd);
-	return err ? err : (int)tables->bundles++;
+	return err;
+}
+
+void tables_remove_bundle(struct tables *tables, uint32_t number)
+{
+	bpf_map_delete_elem(tables->bundles_fd, &number);
 }
 
 /* A trie holds aligned blocks, so a range is the fewest of those that cover it. */

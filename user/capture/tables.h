@@ -11,7 +11,6 @@
 struct tables {
 	int code_fd;
 	int bundles_fd;
-	uint32_t bundles;
 	uint32_t *generation; /* tells the unwinder to forget the rows that it has found */
 };
 
@@ -19,10 +18,12 @@ struct tables {
 bool tables_supported(void);
 
 /*
- * Copies @rows into the kernel, and gives the number of their bundle. The kernel takes some
+ * Copies @rows into the kernel, as the bundle with this number. The kernel takes some
  * milliseconds over each, however large, so files that are found together should share one.
  */
-int tables_add_bundle(struct tables *tables, const struct nt_row *rows, size_t count);
+int tables_add_bundle(struct tables *tables, uint32_t number, const struct nt_row *rows,
+		      size_t count);
+void tables_remove_bundle(struct tables *tables, uint32_t number);
 
 struct code_range {
 	uint32_t pid;

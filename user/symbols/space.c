@@ -68,7 +68,7 @@ static int find_object(struct objects *objects, uint32_t pid, struct mapping *ma
 		       const struct file_id *id, char *path)
 {
 	bool is_vdso = !strcmp(path, "[vdso]") && mapping->start > UINT32_MAX;
-	uint32_t *place;
+	struct object **place;
 	int err;
 
 	mapping->is_uprobe_slot = !id->inode && !strcmp(path, "[uprobes]");
@@ -77,18 +77,8 @@ static int find_object(struct objects *objects, uint32_t pid, struct mapping *ma
 	place = map_put(&objects->by_file, id, sizeof(*id));
 	if (!place)
 		return -ENOMEM;
-	if (*place) {
-		mapping->object = objects->opened.at[*place - 1];
-		return 0;
-	}
-	err = open_object(pid, mapping, id, path, &mapping->object);
-	if (err || !mapping->object)
-		return err;
-	err = vec_add(&objects->opened, mapping->object);
-	if (err)
-		object_free(mapping->object);
-	else
-		*place = objects->opened.count;
+	err = *place ? 0 : open_object(pid, mapping, id, path, place);
+	mapping->object = *place;
 	return err;
 }
 
@@ -161,10 +151,36 @@ void space_free(struct space *space)
 	vec_free(&space->mappings);
 }
 
+int space_note_objects(const struct space *space, struct intern *used)
+{
+	vec_for_each(mapping, &space->mappings) {
+		uintptr_t key = (uintptr_t)mapping->object;
+
+		if (key && intern_add(used, &key, sizeof(key)) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static bool keep_object(const void *id, void *value, void *used)
+{
+	struct object *object = *(struct object **)value;
+	uintptr_t key = (uintptr_t)object;
+
+	(void)id;
+	if (intern_find(used, &key, sizeof(key)) >= 0)
+		return true;
+	object_free(object);
+	return false;
+}
+
+void objects_prune(struct objects *objects, struct intern *used)
+{
+	map_retain(&objects->by_file, keep_object, used);
+}
+
 void objects_free(struct objects *objects)
 {
-	vec_for_each(object, &objects->opened)
-		object_free(*object);
-	vec_free(&objects->opened);
+	objects_prune(objects, &(struct intern){});
 	map_free(&objects->by_file);
 }

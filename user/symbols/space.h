@@ -21,8 +21,7 @@ struct space {
 
 /* Every file that any space maps. Zeroed, it is empty. */
 struct objects {
-	map(uint32_t) by_file; /* a place in @opened, plus one */
-	vec(struct object *) opened;
+	map(struct object *) by_file; /* NULL if it had gone before it could be opened */
 };
 
 /*
@@ -32,6 +31,10 @@ struct objects {
 int space_refresh(struct space *space, uint32_t pid, struct objects *objects);
 const struct mapping *space_find(const struct space *space, uint64_t address);
 void space_free(struct space *space);
+/* Adds the address of each of its objects to @used. */
+int space_note_objects(const struct space *space, struct intern *used);
+/* Closes those that are not in @used. */
+void objects_prune(struct objects *objects, struct intern *used);
 void objects_free(struct objects *objects);
 
 #endif

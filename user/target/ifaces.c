@@ -246,6 +246,53 @@ static bool is_wanted(const struct ifaces *ifaces, uint32_t netns)
 	return false;
 }
 
+/* Where interfaces come and go without end, those that have gone must not pile up. */
+static bool has_turnover(const struct ifaces *ifaces)
+{
+	return !ifaces->named || ifaces->uppers.values.count;
+}
+
+static int reindex(struct ifaces *ifaces)
+{
+	map_free(&ifaces->current);
+	vec_for_each(iface, &ifaces->all) {
+		size_t *position = map_put(&ifaces->current, &iface->id, sizeof(iface->id));
+
+		if (!position)
+			return -ENOMEM;
+		if (!*position || !iface->gone)
+			*position = iface - ifaces->all.at + 1;
+	}
+	return 0;
+}
+
+/* Of those that have gone, keeps one for each root with all their counts, or else none. */
+static int prune(struct ifaces *ifaces, bool keep_counts)
+{
+	size_t kept = 0, before = ifaces->all.count;
+	map(size_t) heirs = {};
+
+	vec_for_each(iface, &ifaces->all) {
+		size_t *heir = iface->gone && keep_counts
+				       ? map_put(&heirs, iface->root, strlen(iface->root))
+				       : NULL;
+
+		if (heir && *heir) {
+			for (size_t i = 0; i < LINK_COUNTERS; i++)
+				ifaces->all.at[*heir - 1].changes[i] += iface->changes[i];
+		} else if (!iface->gone || keep_counts) {
+			ifaces->all.at[kept++] = *iface;
+			if (heir)
+				*heir = kept;
+			continue;
+		}
+		vec_free(&iface->irqs.numbers);
+	}
+	map_free(&heirs);
+	ifaces->all.count = kept;
+	return kept == before ? 0 : reindex(ifaces);
+}
+
 int ifaces_rescan(struct ifaces *ifaces)
 {
 	return ifaces->named ? 0 : netns_scan(&ifaces->namespaces, false);
@@ -267,16 +314,19 @@ int ifaces_refresh(struct ifaces *ifaces)
 		iface->mourned = iface->gone;
 		iface->partial |= iface->gone;
 	}
-	return err;
+	if (!ifaces->netns)
+		netns_list_prune(&ifaces->namespaces);
+	return err || ifaces->named ? err : prune(ifaces, true);
 }
 
-void ifaces_restart(struct ifaces *ifaces)
+int ifaces_restart(struct ifaces *ifaces)
 {
 	ifaces->started = true;
 	vec_for_each(iface, &ifaces->all) {
 		memset(iface->changes, 0, sizeof(iface->changes));
 		iface->partial = false;
 	}
+	return has_turnover(ifaces) ? prune(ifaces, false) : 0;
 }
 
 int ifaces_open(const struct iface_options *options, struct ifaces **out)
@@ -353,7 +403,7 @@ bool ifaces_may_have_taps(const struct ifaces *ifaces)
 			return true;
 	}
 	/* One may yet be made, or join a bridge. */
-	return !ifaces->named || ifaces->uppers.values.count;
+	return has_turnover(ifaces);
 }
 
 bool ifaces_all_gone(const struct ifaces *ifaces)

@@ -45,8 +45,8 @@ void ifaces_free(struct ifaces *ifaces);
 int ifaces_rescan(struct ifaces *ifaces);
 /* Reads the counters, and notices the interfaces that came and went. */
 int ifaces_refresh(struct ifaces *ifaces);
-/* Starts a new period for the counts, at the last refresh. */
-void ifaces_restart(struct ifaces *ifaces);
+/* Starts a new period for the counts, at the last refresh. It may forget those that are gone. */
+int ifaces_restart(struct ifaces *ifaces);
 
 /* Whether the interface that the kernel calls @name is traced, and if so its root. */
 bool ifaces_root(const struct ifaces *ifaces, struct iface_id id, const char *name,

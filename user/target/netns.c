@@ -127,6 +127,21 @@ int netns_scan(struct netns_list *list, bool thorough)
 	return !err && thorough ? scan_processes(list) : err;
 }
 
+static bool keep_netns(const void *inode, void *value, void *unused)
+{
+	struct netns *netns = value;
+
+	(void)inode, (void)unused;
+	if (!netns->seen && !netns->named)
+		free(netns->path);
+	return netns->seen || netns->named;
+}
+
+void netns_list_prune(struct netns_list *list)
+{
+	map_retain(&list->all, keep_netns, NULL);
+}
+
 void netns_list_free(struct netns_list *list)
 {
 	vec_for_each(netns, &list->all.values)

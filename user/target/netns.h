@@ -25,6 +25,8 @@ struct netns_list {
 
 /* Looks for namespaces again: the named ones, and if @thorough those of all processes. */
 int netns_scan(struct netns_list *list, bool thorough);
+/* Forgets those that have gone, and whose names are no longer needed. */
+void netns_list_prune(struct netns_list *list);
 void netns_list_free(struct netns_list *list);
 
 /* Finds a namespace by name, pid or path, and adds it to @list. */

@@ -47,7 +47,8 @@ int period_begin(struct tracer *tracer)
 		text_copy(cpu->unit, sizeof(cpu->unit), UNIT_EVENTS);
 	if (!tracer->ifaces)
 		return 0;
-	ifaces_restart(tracer->ifaces);
+	if (ifaces_restart(tracer->ifaces))
+		return -ENOMEM;
 	return tracer->softnet.cpus.at ? 0 : softnet_read(SOFTNET_PATH, &tracer->softnet);
 }
 

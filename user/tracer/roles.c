@@ -10,6 +10,9 @@
 	"iothread_run aio_poll aio_dispatch aio_bh_poll virtqueue_* virtio_queue_* virtio_blk_* "  \
 	"virtio_scsi_* vring_pop vu_queue_*"
 
+/* Threads come and go, so one is forgotten when it has had no sample for this long. */
+#define MAX_QUIET_PERIODS 250
+
 struct thread_id {
 	uint32_t pid;
 	uint32_t tid;
@@ -46,14 +49,15 @@ enum role role_of_frame(const char *name, enum frame_kind kind)
 int roles_note(struct roles *roles, uint32_t pid, uint32_t tid, enum role role)
 {
 	struct thread_id id = { pid, tid };
-	uint8_t *known = map_put(&roles->by_thread, &id, sizeof(id));
+	struct known_role *known = map_put(&roles->by_thread, &id, sizeof(id));
 
 	if (!known)
 		return -ENOMEM;
 	if (pid == tid && role < ROLE_MAIN)
 		role = ROLE_MAIN;
-	if (role > *known)
-		*known = role;
+	if (role > known->role)
+		known->role = role;
+	known->quiet_periods = 0;
 	return 0;
 }
 
@@ -61,23 +65,30 @@ static int label(struct sample *sample, void *arg)
 {
 	const struct labeller *labeller = arg;
 	struct thread_id id = { sample->labels[LABEL_PID], sample->labels[LABEL_TID] };
-	const uint8_t *role = map_get(&labeller->roles->by_thread, &id, sizeof(id));
+	const struct known_role *known = map_get(&labeller->roles->by_thread, &id, sizeof(id));
 	int name;
 
 	if (profile_frame_kind(labeller->profile, sample->root) != FRAME_VM)
 		return 0;
-	name = profile_string(labeller->profile, names[role ? *role : ROLE_OTHER]);
+	name = profile_string(labeller->profile, names[known ? known->role : ROLE_OTHER]);
 	sample->labels[LABEL_ROLE] = name;
 	return name < 0 ? name : 0;
 }
 
-int roles_apply(const struct roles *roles, struct profile *profile)
+static bool grow_older(const void *id, void *value, void *unused)
+{
+	(void)id, (void)unused;
+	return ++((struct known_role *)value)->quiet_periods < MAX_QUIET_PERIODS;
+}
+
+int roles_apply(struct roles *roles, struct profile *profile)
 {
 	struct labeller labeller = { roles, profile };
 	int err = 0;
 
 	for (size_t i = 0; !err && roles->by_thread.values.count && i < MEASURES; i++)
 		err = series_edit(&profile->series[i], label, &labeller);
+	map_retain(&roles->by_thread, grow_older, NULL);
 	return err;
 }
 

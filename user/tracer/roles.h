@@ -17,8 +17,13 @@ enum role {
 	ROLE_VHOST,
 };
 
+struct known_role {
+	uint8_t role;
+	uint8_t quiet_periods;
+};
+
 struct roles {
-	map(uint8_t) by_thread;
+	map(struct known_role) by_thread;
 };
 
 /* The role that a thread's name, or a function in its stack, is a sign of. */
@@ -27,7 +32,7 @@ enum role role_of_frame(const char *name, enum frame_kind kind);
 
 int roles_note(struct roles *roles, uint32_t pid, uint32_t tid, enum role role);
 /* Labels every sample of a VM with its thread's role. */
-int roles_apply(const struct roles *roles, struct profile *profile);
+int roles_apply(struct roles *roles, struct profile *profile);
 void roles_free(struct roles *roles);
 
 #endif

@@ -262,6 +262,23 @@ void tracer_stop(struct tracer *tracer)
 	rights_set(raised);
 }
 
+/* Once a profile has told of a VM's end, nothing needs the VM, or the files that only it mapped. */
+static int release_vms(struct tracer *tracer)
+{
+	struct intern used = {};
+	int err;
+
+	if (tracer->stopped_at || tracer->vms.named || !vms_prune(&tracer->vms))
+		return 0;
+	err = vms_note_objects(&tracer->vms, &used);
+	if (!err) {
+		unwind_prune(&tracer->unwind, &used, capture_tables(tracer->capture));
+		objects_prune(&tracer->vms.objects, &used);
+	}
+	intern_free(&used);
+	return err;
+}
+
 int tracer_take(struct tracer *tracer, struct profile **out)
 {
 	uint64_t end = tracer->stopped_at ? tracer->stopped_at : clock_now();
@@ -270,6 +287,8 @@ int tracer_take(struct tracer *tracer, struct profile **out)
 
 	if (!err)
 		err = period_end(tracer, end);
+	if (!err)
+		err = release_vms(tracer);
 	rights_set(raised);
 	if (err)
 		return err;

@@ -28,22 +28,41 @@ static int add_table(struct unwind *unwind, struct batch *batch, const struct ob
 	struct nt_row *copy;
 	int err;
 
+	if (!object || map_get(&unwind->by_object, &key, sizeof(key)))
+		return 0;
 	code = map_put(&unwind->by_object, &key, sizeof(key));
 	err = code ? object_unwind_table(object, &table) : -ENOMEM;
 	if (err)
 		return err;
-	if (unwind->rows + table.rows.count > MAX_TOTAL_ROWS) {
+	if (unwind->rows + batch->rows.count + table.rows.count > MAX_TOTAL_ROWS) {
 		warn_once(unwind, "they would take over 256 MiB");
 	} else if (table.rows.count) {
 		*code = (struct nt_code){ .first = batch->rows.count, .count = table.rows.count };
 		copy = vec_extend(&batch->rows, table.rows.count);
 		if (copy)
 			memcpy(copy, table.rows.at, table.rows.count * sizeof(*copy));
-		unwind->rows += table.rows.count;
 		err = copy ? 0 : -ENOMEM;
 	}
 	vec_free(&table.rows);
 	return err;
+}
+
+/* Gives the bundle's number. */
+static int add_bundle(struct unwind *unwind, const struct batch *batch, struct tables *tables)
+{
+	size_t number = 0;
+	int err;
+
+	while (number < unwind->bundles.count && unwind->bundles.at[number])
+		number++;
+	if (number == unwind->bundles.count && !vec_push(&unwind->bundles))
+		return -ENOMEM;
+	err = tables_add_bundle(tables, number, batch->rows.at, batch->rows.count);
+	if (err)
+		return err;
+	unwind->bundles.at[number] = batch->rows.count;
+	unwind->rows += batch->rows.count;
+	return number;
 }
 
 static int load_new_tables(struct unwind *unwind, const struct vms *vms, struct tables *tables)
@@ -51,10 +70,10 @@ static int load_new_tables(struct unwind *unwind, const struct vms *vms, struct 
 	struct batch batch = { .first_object = unwind->by_object.values.count };
 	int err = 0, bundle = 0;
 
-	for (size_t i = batch.first_object; !err && i < vms->objects.opened.count; i++)
-		err = add_table(unwind, &batch, vms->objects.opened.at[i]);
+	for (size_t i = 0; !err && i < vms->objects.by_file.values.count; i++)
+		err = add_table(unwind, &batch, vms->objects.by_file.values.at[i]);
 	if (!err && batch.rows.count)
-		bundle = tables_add_bundle(tables, batch.rows.at, batch.rows.count);
+		bundle = add_bundle(unwind, &batch, tables);
 	if (bundle < 0)
 		warn_once(unwind, strerror(-bundle));
 	for (size_t i = batch.first_object; i < unwind->by_object.values.count; i++) {
@@ -132,7 +151,35 @@ int unwind_sync(struct unwind *unwind, struct vms *vms, struct tables *tables)
 	return err;
 }
 
+static bool is_used(const void *key, void *table, void *used)
+{
+	(void)table;
+	return intern_find(used, key, sizeof(uintptr_t)) >= 0;
+}
+
+static bool has_tables(const struct unwind *unwind, uint32_t bundle)
+{
+	vec_for_each(table, &unwind->by_object.values) {
+		if (table->count && table->bundle == bundle)
+			return true;
+	}
+	return false;
+}
+
+void unwind_prune(struct unwind *unwind, struct intern *used, struct tables *tables)
+{
+	map_retain(&unwind->by_object, is_used, used);
+	for (uint32_t bundle = 0; bundle < unwind->bundles.count; bundle++) {
+		if (!unwind->bundles.at[bundle] || has_tables(unwind, bundle))
+			continue;
+		tables_remove_bundle(tables, bundle);
+		unwind->rows -= unwind->bundles.at[bundle];
+		unwind->bundles.at[bundle] = 0;
+	}
+}
+
 void unwind_free(struct unwind *unwind)
 {
+	vec_free(&unwind->bundles);
 	map_free(&unwind->by_object);
 }

@@ -8,11 +8,14 @@
 /* Zeroed, it has handed over nothing. */
 struct unwind {
 	map(struct nt_code) by_object; /* one table a file, however many processes map it */
+	vec(size_t) bundles;	       /* the rows in each, or 0 if its number is free */
 	size_t rows;
 	bool warned;
 };
 
 int unwind_sync(struct unwind *unwind, struct vms *vms, struct tables *tables);
+/* Forgets the tables of the objects that are not in @used, and frees the bundles that it can. */
+void unwind_prune(struct unwind *unwind, struct intern *used, struct tables *tables);
 void unwind_free(struct unwind *unwind);
 
 #endif

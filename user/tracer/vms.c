@@ -103,15 +103,48 @@ void vms_refresh(struct vms *vms)
 	}
 }
 
-void vms_free(struct vms *vms)
+static void free_images(struct vm *vm)
+{
+	vec_for_each(image, &vm->images) {
+		space_free(&image->space);
+		space_free(&image->in_kernel);
+	}
+	vec_free(&vm->images);
+}
+
+static bool keep_vm(const void *pid, void *value, void *unused)
+{
+	struct vm *vm = value;
+
+	(void)pid, (void)unused;
+	if (vm->gone)
+		free_images(vm);
+	return !vm->gone;
+}
+
+bool vms_prune(struct vms *vms)
+{
+	size_t before = vms->by_pid.values.count;
+
+	return map_retain(&vms->by_pid, keep_vm, NULL) < before;
+}
+
+int vms_note_objects(const struct vms *vms, struct intern *used)
 {
 	vec_for_each(vm, &vms->by_pid.values) {
 		vec_for_each(image, &vm->images) {
-			space_free(&image->space);
-			space_free(&image->in_kernel);
+			if (space_note_objects(&image->space, used) ||
+			    space_note_objects(&image->in_kernel, used))
+				return -ENOMEM;
 		}
-		vec_free(&vm->images);
 	}
+	return 0;
+}
+
+void vms_free(struct vms *vms)
+{
+	vec_for_each(vm, &vms->by_pid.values)
+		free_images(vm);
 	map_free(&vms->by_pid);
 	objects_free(&vms->objects);
 }

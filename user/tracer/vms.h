@@ -40,9 +40,11 @@ int vms_add(struct vms *vms, const struct process *process);
 int vms_discover(struct vms *vms, uint32_t pid, const char *comm);
 /* Lets go of those that vms_check() found to have ended. Call it after each drain. */
 void vms_refresh(struct vms *vms);
-/* Notices the processes that have ended. Call it before a drain, which then has their last exits.
- */
+/* Notices the processes that have ended. Call it before a drain, which has their last exits. */
 void vms_check(struct vms *vms);
+/* Forgets those that are gone, and gives whether there were any. */
+bool vms_prune(struct vms *vms);
+int vms_note_objects(const struct vms *vms, struct intern *used);
 void vms_free(struct vms *vms);
 
 /* Its executable, or NULL. */

@@ -52,13 +52,8 @@ static uint32_t *find_slot(const struct intern *table, const void *bytes, size_t
 	}
 }
 
-static int grow_slots(struct intern *table)
+static void fill_slots(const struct intern *table, uint32_t *slots, size_t count)
 {
-	size_t count = table->slot_count ? table->slot_count * 2 : 16;
-	uint32_t *slots = calloc(count, sizeof(*slots));
-
-	if (!slots)
-		return -ENOMEM;
 	for (size_t id = 0; id < table->entries.count; id++) {
 		size_t i = table->entries.at[id].hash;
 
@@ -66,6 +61,16 @@ static int grow_slots(struct intern *table)
 			i++;
 		slots[i & (count - 1)] = id + 1;
 	}
+}
+
+static int grow_slots(struct intern *table)
+{
+	size_t count = table->slot_count ? table->slot_count * 2 : 16;
+	uint32_t *slots = calloc(count, sizeof(*slots));
+
+	if (!slots)
+		return -ENOMEM;
+	fill_slots(table, slots, count);
 	free(table->slots);
 	table->slots = slots;
 	table->slot_count = count;
@@ -115,6 +120,33 @@ size_t intern_size(const struct intern *table, uint32_t id)
 size_t intern_count(const struct intern *table)
 {
 	return table->entries.count;
+}
+
+size_t intern_retain(struct intern *table, void *values, size_t size, map_test test, void *arg)
+{
+	size_t kept = 0, words = 0;
+
+	for (size_t id = 0; id < table->entries.count; id++) {
+		struct intern_entry entry = table->entries.at[id];
+		size_t length = entry.size / sizeof(uint64_t) + 1;
+		char *value = (char *)values + id * size;
+
+		if (!test(intern_get(table, id), value, arg))
+			continue;
+		memmove((char *)values + kept * size, value, size);
+		memmove(table->words.at + words, table->words.at + entry.offset,
+			length * sizeof(uint64_t));
+		entry.offset = words;
+		table->entries.at[kept++] = entry;
+		words += length;
+	}
+	if (kept == table->entries.count)
+		return kept;
+	table->entries.count = kept;
+	table->words.count = words;
+	memset(table->slots, 0, table->slot_count * sizeof(*table->slots));
+	fill_slots(table, table->slots, table->slot_count);
+	return kept;
 }
 
 void intern_free(struct intern *table)

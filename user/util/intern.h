@@ -3,6 +3,8 @@
 #ifndef NETTRACE_UTIL_INTERN_H
 #define NETTRACE_UTIL_INTERN_H
 
+#include <stdbool.h>
+
 #include "util/vec.h"
 
 struct intern_entry {
@@ -51,6 +53,14 @@ void intern_free(struct intern *table);
 		int id_ = intern_find(&(m)->keys, key, size);                                      \
 		id_ < 0 ? NULL : &(m)->values.at[id_];                                             \
 	})
+
+typedef bool (*map_test)(const void *key, void *value, void *arg);
+
+/* Keeps the entries that pass @test, in their order. It frees no memory, and cannot fail. */
+#define map_retain(m, test, arg)                                                                   \
+	((m)->values.count = intern_retain(&(m)->keys, (m)->values.at,                             \
+					   sizeof(typeof(*(m)->values.at)), test, arg))
+size_t intern_retain(struct intern *table, void *values, size_t size, map_test test, void *arg);
 
 #define map_key(m, value) intern_get(&(m)->keys, (value) - (m)->values.at)
 #define map_free(m) (intern_free(&(m)->keys), vec_free(&(m)->values))

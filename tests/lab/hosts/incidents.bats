@@ -30,10 +30,10 @@ udp_counter() {
 	stop_trace
 
 	assert "$(roots)" = eth4
-	assert "$(samples '^eth4;net_rx_action;.*;\[drop:NETFILTER_DROP]$')" -eq 300
-	assert "$(samples '^eth4;net_rx_action;.*;\[drop:NO_SOCKET]$')" -eq 200
+	assert "$(samples "^eth4;net_rx_action;.*;$(dropped_for NETFILTER_DROP)")" -eq 300
+	assert "$(samples "^eth4;net_rx_action;.*;$(dropped_for NO_SOCKET)")" -eq 200
 	assert "$(udp_counter UdpRcvbufErrors)" -gt 300
-	assert "$(samples '\[drop:SOCKET_RCVBUFF]$')" -eq "$(udp_counter UdpRcvbufErrors)"
+	assert "$(samples "$(dropped_for SOCKET_RCVBUFF)")" -eq "$(udp_counter UdpRcvbufErrors)"
 	refute_grep "$HOOK_FRAMES" "$OUT"
 }
 

@@ -117,11 +117,3 @@ samples_cpus() {
 	assert_samples 50 "^eth4;\\[cpu:1];.*$IPV4"
 	assert_samples 50 "^eth4;\\[cpu:1];.*$IPV6"
 }
-
-@test "with 256 possible CPUs and two on line, every measure works" {
-	[[ $(</sys/devices/system/cpu/possible) == 0-255 ]] ||
-		skip "this kernel ignores possible_cpus=256 for CPUs that the firmware does not list"
-	trace_traffic --iface eth4 --pid $$ -m all --by cpu
-	assert_share 99 '^eth4;\[cpu:0];' "$IPV4"
-	refute_grep 'were lost|lost their' "$ERR"
-}

@@ -1,0 +1,13 @@
+#!/usr/bin/env bats
+# This one needs a boot of its own, with possible_cpus=256, which slows everything down.
+
+load lab
+
+@test "with 256 possible CPUs and two on line, every measure works" {
+	assert "$(</sys/devices/system/cpu/possible)" = 0-255
+	add_network
+	start_sink "$RX" 1
+	trace_traffic --iface eth4 --pid $$ -m all --by cpu
+	assert_share 99 '^eth4;\[cpu:0];' "$IPV4"
+	refute_grep 'were lost|lost their' "$ERR"
+}
