@@ -3,7 +3,7 @@
 
 declare -A PACKAGES=(
 	[build]="make gcc libc6-dev clang pkgconf bpftool libbpf-dev libdw-dev libelf-dev libiberty-dev
-		libjansson-dev liblzma-dev libncurses-dev libmnl-dev zlib1g-dev"
+		libjansson-dev liblzma-dev libncurses-dev libmicrohttpd-dev libmnl-dev zlib1g-dev"
 	[demo]="iproute2 ethtool"
 	[bench]="linux-perf bpftrace qemu-system-x86 binutils xz-utils"
 	[lint]="clang-format clang-tidy shellcheck"

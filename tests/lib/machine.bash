@@ -1,8 +1,8 @@
 # What the machine under test is: this one, or the lab with any of its kernels.
 
 if [[ ${LAB_KERNEL-} ]]; then
-	# Under emulation a packet takes some twenty times as long, and so does a sample.
-	SLOWNESS=8 HZ=1999 PAUSE=0.15
+	# Under emulation a packet takes some ten times as long, and so does a sample.
+	SLOWNESS=3 HZ=1999 PAUSE=0.15
 	export WAIT_SECONDS=60
 else
 	# Enough for hundreds of samples from a fifth of a second of traffic.
@@ -34,9 +34,4 @@ is_x86() {
 # needs_x86 WHAT
 needs_x86() {
 	is_x86 || skip "$1 is for x86-64"
-}
-
-# needs_real_time WHY
-needs_real_time() {
-	[[ -z ${LAB_KERNEL-} ]] || skip "under emulation, $1"
 }

@@ -64,6 +64,7 @@ net_write() {
 # use_napi NS DEVICE N: a veth has a NAPI of its own only with GRO, and plain UDP takes it only
 # if the peer has no TSO.
 use_napi() {
+	is_linux 5.13 || ip -n "$1" link set "$2" xdpdrv object "$BUILD/programs/pass.bpf.o" section xdp
 	inside "$1" ethtool -K "$2" gro on >/dev/null
 	inside "$TX" ethtool -K "peer$3" tso off >/dev/null
 }

@@ -4,7 +4,7 @@
 load ../lib/common
 
 # Two samplers at one frequency would keep their phase, and each would skew the other.
-PERF_HZ=$((HZ * 4 / 5 + 2))
+PERF_HZ=4001
 
 setup() {
 	add_network
@@ -16,7 +16,7 @@ trace_with_perf() {
 	start_trace -F "$HZ" --by cpu,comm
 	perf record -q "$1" -g -e cpu-clock -F "$PERF_HZ" -m 4M -o "$PERF_DATA" \
 		--no-buildid --no-buildid-cache --no-bpf-event -- \
-		ip netns exec "$TX" taskset -c 0 "$2" send 10.0.1.2 "$PORT" --count "$(scaled "$3")" --seconds 30
+		ip netns exec "$TX" taskset -c 0 "$2" send 10.0.1.2 "$PORT" --count "$3" --seconds 30
 	stop_trace
 }
 
@@ -24,7 +24,7 @@ trace_with_perf() {
 assert_perf_agrees() {
 	local theirs
 	theirs=$(perf script -i "$PERF_DATA" -F ip,sym "${@:2}" | grep -c ' net_rx_action$')
-	assert "$theirs" -ge $((SLOWNESS > 1 ? 300 : 1000))
+	assert "$theirs" -ge 1000
 	assert_within 10 "$(samples "$1")" $((theirs * HZ / PERF_HZ))
 }
 
@@ -68,6 +68,7 @@ assert_perf_agrees() {
 		$(($(cpu_ms "$thread") - before))
 }
 
+# bats test_tags=kernel
 @test "[shared] holds only work outside any poll, and under 1% is [unknown]" {
 	start_sink "$RX" 1
 	add_veth "$RX" eth5 2
@@ -97,7 +98,7 @@ has_idled_until() {
 	slow_down "$RX" eth4
 	start_trace --iface eth4 -F "$HZ" --by comm
 	# The bursts must not keep step with the sampler.
-	start_load "$TX" 0 10.0.1.2 --rate "$(scaled 15708)" --batch 10
+	start_load "$TX" 0 10.0.1.2 --rate 15708 --batch 10
 	WAIT_SECONDS=20 wait_until has_idled_until $(($(idle_ticks) + 50)) ||
 		skip "other work kept CPU 1 busy for 20 s"
 	stop_trace

@@ -2,6 +2,7 @@
 # Samples go to the right interface and queue. One thread sends IPv4 to one veth and IPv6 to
 # another, packet by packet, so each stack's own frames tell whose it must be.
 
+# bats file_tags=kernel
 load ../lib/common
 
 setup() {

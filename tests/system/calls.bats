@@ -23,6 +23,7 @@ trace_ringload() {
 	assert_receive_calls 'fentry|kprobe|tracepoint' "$(scaled 50000)"
 }
 
+# bats test_tags=kernel
 @test "so they do with tracepoints alone" {
 	NETTRACE_HOOKS=tracepoint assert_receive_calls tracepoint "$(scaled 50000)"
 }
@@ -35,6 +36,7 @@ trace_ringload() {
 	assert_within 1 "$(samples '^eth4;.*;\[at:napi_poll]$')" "$(scaled 20000)"
 }
 
+# bats test_tags=kernel
 @test "every call of a function named vring_pop is counted, with its stack" {
 	trace_ringload 20000 -m calls
 	assert_grep "costs more.*the VMM's ring pop by uprobe" "$ERR"
@@ -43,6 +45,7 @@ trace_ringload() {
 	assert_no_hook_frames
 }
 
+# bats test_tags=kernel
 @test "requests and kicks are exact, and an empty pop is no request" {
 	trace_ringload 20000 -m requests
 	assert "$(<"$OUT")" = $'ringload;[main];[kicks] 5000\nringload;[main];[requests:vmm] 20000'
@@ -69,6 +72,7 @@ trace_ringload() {
 	refute_grep "$HOOK_FRAMES|\[nettrace];" "$OUT"
 }
 
+# bats test_tags=kernel
 @test "the time in the hooks of the receive path ends in [nettrace]" {
 	add_network
 	start_sink "$RX" 1

@@ -19,7 +19,6 @@ record_disk() {
 
 @test "a diff per request names an extra block layer" {
 	needs_unwinder
-	needs_real_time "an emulator in an emulator serves too few requests"
 	record_disk plain
 	DRIVE=driver=throttle,throttle-group=limits,file.driver=raw,file.file.filename \
 		record_disk layered

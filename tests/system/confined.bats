@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Hosts as they are, as far as that takes no global setting. tests/lab/hosts has the rest.
 
+# bats file_tags=kernel
 load ../lib/common
 
 setup() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Each way that the kernel runs a poll is found, labelled, and cut at the function that starts it.
 
+# bats file_tags=kernel
 load ../lib/common
 
 setup() {

@@ -2,6 +2,7 @@
 # Drops come out exactly, under the right interface and reason. No burst is longer than a veth's
 # ring of 256, so that even on an emulated machine every packet reaches its planted end.
 
+# bats file_tags=kernel
 load ../lib/common
 load ../lib/causes
 

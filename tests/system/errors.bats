@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Each failure gets one message that names its cause, and the right status.
 
-# bats file_tags=any_kernel
 load ../lib/common
 
 setup() {

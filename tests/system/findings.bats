@@ -5,7 +5,6 @@ load ../lib/common
 load ../lib/causes
 
 setup() {
-	needs_real_time "a load does not take the share of a CPU that it is meant to"
 	add_network
 	silence "$RX" eth4 1
 }

@@ -13,6 +13,7 @@ setup() {
 	assert_folded
 }
 
+# bats test_tags=kernel
 @test "every kernel frame is a function of this kernel, without compiler suffixes" {
 	trace_traffic --iface eth4
 	assert_samples 200 .
@@ -24,6 +25,7 @@ setup() {
 	refute_grep . "$BATS_TEST_TMPDIR/strangers"
 }
 
+# bats test_tags=kernel
 @test "time in nettrace's own hooks ends in [nettrace]" {
 	PACKETS=140000 trace_traffic --iface eth4
 	assert_samples 5 ';\[nettrace]$'
@@ -36,6 +38,7 @@ setup() {
 	assert_share 90 ';[^;]*waste_time;bpf_user_rnd_u32' ';bpf_user_rnd_u32'
 }
 
+# bats test_tags=kernel
 @test "a tc program that is loaded in mid-capture has its name" {
 	start_trace --iface eth4 -F "$HZ"
 	slow_down "$RX" eth4

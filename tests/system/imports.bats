@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # The text of this machine's perf, against perf's own counts.
 
-# bats file_tags=any_kernel
 load ../lib/common
 load ../lib/formats
 

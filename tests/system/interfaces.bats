@@ -86,6 +86,7 @@ add_bridge() {
 	add_upper br0
 }
 
+# bats test_tags=kernel
 @test "a bridge's port keeps the samples of what it passes up" {
 	add_bridge
 	trace_traffic

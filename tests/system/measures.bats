@@ -35,7 +35,6 @@ weighted() {
 }
 
 @test "--slower-than shows a chain that one packet in 5,000 takes, which the plain profile hides" {
-	needs_real_time "any poll may be slow"
 	inside "$RX" nft -f - <<-END
 		table ip test {
 			chain inner {
@@ -61,9 +60,7 @@ weighted() {
 
 @test "the histogram of polls has the planted duration" {
 	local row
-	needs_real_time "any poll may be slow"
 	use_napi "$RX" eth4 1
-	needs_linux 5.17 "the tc program of this test"
 	add_filter "$RX" eth4 stall
 	start_sink "$RX" 1
 	start_trace --iface eth4 --slower-than 1ms -o "$RECORDING" -o "$REPORT"
@@ -102,6 +99,7 @@ hog() {
 	run -124 timeout 0.7 "${URGENT[@]}" "${spin[@]}"
 }
 
+# bats test_tags=kernel
 @test "wait names the hog beside a NAPI thread, agrees with schedstat, and finds it starved" {
 	local before load
 	add_threaded_device
@@ -123,6 +121,7 @@ hog() {
 	assert_finding "The NAPI thread of $DEVICE is starved: thread $THREAD .* behind hog\\."
 }
 
+# bats test_tags=kernel
 @test "wait has ksoftirqd's wait and the softirq's delay, under [shared]" {
 	local thread outer inner load waited
 	thread=$(pgrep -x ksoftirqd/1)
@@ -149,6 +148,7 @@ hog() {
 	assert_samples 100 '^\[shared];\[cpu:1];\[softirq delay]$'
 }
 
+# bats test_tags=kernel
 @test "the work of the polls adds up to the packets received" {
 	local before
 	use_napi "$RX" eth4 1
@@ -162,6 +162,7 @@ hog() {
 }
 
 # A sender's own buffer would fill before the backlog, so the packets are forwarded first.
+# bats test_tags=kernel
 @test "a full backlog's drops are under its interface, and agree with that one's counter" {
 	local dropped count
 	needs_linux 5.18 "the reason CPU_BACKLOG"
@@ -182,6 +183,7 @@ hog() {
 	assert "$(jq '[.cpus[].backlog_drops] | add' "$RECORDING")" -ge "$dropped"
 }
 
+# bats test_tags=kernel
 @test "-m all survives a recording, and each measure shows in every format" {
 	local dir=$BATS_TEST_TMPDIR measure frame
 	add_threaded_device

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # What nettrace tells its user: help, check, stderr and the progress line.
 
-# bats file_tags=any_kernel
 load ../lib/common
 
 setup() {

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Where the names of user frames come from, and what hostile files cost.
 
-# bats file_tags=any_kernel
 load ../lib/common
 load ../lib/stacks
 

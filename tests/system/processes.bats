@@ -17,12 +17,14 @@ trace_callchains() {
 	wait_trace
 }
 
+# bats test_tags=kernel
 @test "a process is rooted at its executable's name and [main], with its user frames in order" {
 	trace_callchains --pid "$ONE"
 	assert "$(roots)" = "$NAME-one"
 	assert_share 99 "^$NAME-one;\[main];(.*;)?main;outer;inner;leaf\$" ';leaf$'
 }
 
+# bats test_tags=kernel
 @test "a thread that starts in mid-capture is followed, as [other]" {
 	trace_callchains --pid "$ONE"
 	assert_share 99 "^$NAME-one;\[other];(.*;)?worker;worker_leaf\$" ';worker_leaf$'

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # One capture in every format, read later by nettrace and by others.
 
-# bats file_tags=any_kernel
 load ../lib/common
 load ../lib/formats
 

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # report and diff on files, and the SVG in a browser.
 
-# bats file_tags=any_kernel
 load ../lib/common
 load ../lib/formats
 

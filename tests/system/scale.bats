@@ -43,7 +43,6 @@ has_churned() {
 
 @test "among 1,000 veths in 250 namespaces, with 100 coming and going, the counts are right" {
 	local packets target
-	needs_real_time "250 namespaces take minutes"
 	packets=140000
 	crowd 1 250 | ip -batch -
 	use_napi "$RX" eth4 1
@@ -115,16 +114,16 @@ lost() {
 	sed -En 's/^nettrace: warning: ([0-9]+) .* the map of counts was full/\1/p' "$ERR"
 }
 
+# bats test_tags=kernel
 @test "when the maps overflow, the samples kept and lost add up to those taken" {
 	slow_down "$RX" eth4
 	start_trace -v -F 997
-	send_unread "$(scaled 200000)" --batch 8
+	send_unread "$(scaled 100000)" --batch 8
 	assert "$(lost)" -gt 0
 	assert $(($(samples .) + $(lost))) -eq "$(sed -En 's/.*sampler took ([0-9]+) .*/\1/p' "$ERR")"
 }
 
 @test "when the maps overflow, the drops kept and lost add up to the kernel's count" {
-	needs_real_time "20,000 threads take minutes"
 	add_rules "$TX" input <<<'ip protocol icmp drop'
 	add_rules "$RX" input <<<'udp dport 9000 drop'
 	start_trace --iface eth4 -m drops
@@ -138,7 +137,6 @@ render() {
 	synthetic "$1" 256 | command time -f %M "$NETTRACE" report -q --by cpu --format folded - 2>&1 >"$OUT"
 }
 
-# bats test_tags=any_kernel
 @test "a million distinct stacks of 256 CPUs come out whole, in memory linear in their number" {
 	local small large
 	small=$(render 250000)

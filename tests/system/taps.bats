@@ -21,6 +21,7 @@ trace_two_taps() {
 	assert_few_unknown
 }
 
+# bats test_tags=kernel
 @test "writes to a tap are under that tap, from the write on" {
 	start_trace --iface tap2 -F "$HZ" --by context
 	inside "$RX" tapload write "$(scaled 100000)" tap2 10.0.2.2 64
@@ -34,6 +35,7 @@ trace_two_taps() {
 	trace_two_taps write
 }
 
+# bats test_tags=kernel
 @test "one thread's writes to two taps are kept apart with RPS" {
 	use_rps "$RX" tap2 1
 	use_rps "$RX" tap3 1
@@ -42,6 +44,7 @@ trace_two_taps() {
 	assert_samples 200 '^tap3;\[context:tap];'
 }
 
+# bats test_tags=kernel
 @test "one thread's writes to two taps are kept apart with IFF_NAPI" {
 	trace_two_taps write-napi
 	assert_share 99 ';tun_napi_poll;|;napi_complete_done;' "^tap2;.*$IPV4"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # With named interfaces, a hook is attached only when it is needed, and no sample is the worse.
 
+# bats file_tags=kernel
 load ../lib/common
 
 setup() {

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # nettrace top, in a tmux of its own.
 
-# bats file_tags=any_kernel
 load ../lib/common
 
 setup() {

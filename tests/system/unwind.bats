@@ -13,6 +13,7 @@ depths() {
 	matching "^$1;.*;spin\$" | sed -E 's/;[^;]*_\[i]//g' | awk -F ';' '{ print NF - 2 }' | sort -u
 }
 
+# bats test_tags=kernel
 @test "the chain through qsort, a library and a signal handler is exact, PIE or not" {
 	cp "$PROGRAMS/stacks-fixed" "$TMP/fixed"
 	assert_grep 'Type: +EXEC' <(readelf -h "$TMP/fixed")
@@ -30,6 +31,7 @@ depths() {
 	refute_grep 'have no name' "$ERR"
 }
 
+# bats test_tags=kernel
 @test "a library that is loaded in mid-capture gets its table" {
 	start_stacks late late "$PROGRAMS/plugin.so"
 	trace_stacks

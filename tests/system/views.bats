@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # The options that shape what is sampled and what is printed.
 
-# bats file_tags=any_kernel
 load ../lib/common
 
 setup() {

@@ -7,6 +7,7 @@
 
 int cmd_record(const struct options *options);
 int cmd_top(const struct options *options);
+int cmd_serve(const struct options *options);
 int cmd_report(const struct options *options);
 int cmd_diff(const struct options *options);
 int cmd_check(const struct options *options);

@@ -24,6 +24,8 @@ static const struct command {
 	{ "record", FOR_RECORD, cmd_record, "[record] [TARGET] [OPTIONS] [-- COMMAND...]",
 	  "capture, then print" },
 	{ "top", FOR_TOP, cmd_top, "top [TARGET] [OPTIONS]", "live view" },
+	{ "serve", FOR_SERVE, cmd_serve, "serve [TARGET] [--listen ADDR:PORT]",
+	  "metrics and profiles" },
 	{ "report", FOR_REPORT, cmd_report, "report [OPTIONS] FILE...", "view, merge or convert" },
 	{ "diff", FOR_DIFF, cmd_diff, "diff [OPTIONS] BEFORE AFTER", "what got dearer" },
 	{ "check", FOR_CHECK, cmd_check, "check", "what works on this host" },

@@ -78,6 +78,15 @@ static int set_cpus(struct options *options, const char *value)
 	return 0;
 }
 
+static int set_listen(struct options *options, const char *value)
+{
+	if (address_parse(value, &options->address))
+		return usage_error("bad --listen '%s': give an IP address and a port, such as "
+				   "10.0.0.1:9782 or [::1]:9782, or :9782 for every address",
+				   value);
+	return 0;
+}
+
 static int set_format(struct options *options, const char *value)
 {
 	options->format = format_by_name(value);
@@ -234,29 +243,31 @@ static int set_version(struct options *options, const char *value)
 /* clang-format off */
 const struct option_row option_rows[MAX_OPTIONS + 1] = {
 	{ "Targets (default: the receive path of every interface in every namespace)",
-	  "iface", 'i', "NAME", FOR_CAPTURE, set_iface,
+	  "iface", 'i', "NAME", FOR_TRACING, set_iface,
 	  "an interface's receive path; repeat for more" },
-	{ NULL, "netns", 0, "NAME|PID|PATH", FOR_CAPTURE, set_netns,
+	{ NULL, "netns", 0, "NAME|PID|PATH", FOR_TRACING, set_netns,
 	  "where --iface is; alone, every interface there" },
-	{ NULL, "virtio", 0, NULL, FOR_CAPTURE, set_virtio,
+	{ NULL, "virtio", 0, NULL, FOR_TRACING, set_virtio,
 	  "every VM, and a guest's own virtio drivers" },
-	{ NULL, "pid", 'p', "PID|NAME", FOR_CAPTURE, set_pid,
+	{ NULL, "pid", 'p', "PID|NAME", FOR_TRACING, set_pid,
 	  "a VM or other process; repeat for more" },
 
-	{ "Capture", "duration", 'd', "TIME", FOR_CAPTURE, set_duration,
+	{ "Capture", "duration", 'd', "TIME", FOR_TRACING, set_duration,
 	  "30, 1.5s, 500ms, 2m; 0 until a signal (10)" },
-	{ NULL, "frequency", 'F', "HZ", FOR_CAPTURE, set_frequency,
-	  "samples a second on each CPU (997)" },
+	{ NULL, "frequency", 'F', "HZ", FOR_TRACING, set_frequency,
+	  "samples a second on each CPU (997; serve 99)" },
 	{ NULL, "event", 'e', "NAME", FOR_VIEW, set_event,
 	  "cpu-clock (default); with a PMU also cycles,\n"
 	  "instructions, cache-misses, branch-misses" },
 	{ NULL, "cpu", 'C', "LIST", FOR_CAPTURE, set_cpus,
 	  "only these CPUs, as in 0-3,8" },
-	{ NULL, "measure", 'm', "LIST", FOR_VIEW, set_measures,
+	{ NULL, "measure", 'm', "LIST", FOR_VIEW | FOR_SERVE, set_measures,
 	  "cpu (default), calls, drops, wait, irq, polls,\n"
 	  "requests, or all; folded and SVG show the first" },
 	{ NULL, "slower-than", 0, "TIME", FOR_CAPTURE, set_slower_than,
 	  "only the polls and VM exits that took this long" },
+	{ NULL, "listen", 0, "ADDR:PORT", FOR_SERVE, set_listen,
+	  "where serve listens (" DEFAULT_ADDRESS ")" },
 
 	{ "View", "format", 0, "NAME", FOR_OUTPUT, set_format,
 	  "folded, text, svg, pprof or json; a capture is\n"

@@ -10,10 +10,11 @@
 #define MAX_FREQUENCY 100000 /* the kernel's sampling timer runs no faster */
 
 #define FOR_CAPTURE (FOR_RECORD | FOR_TOP)
+#define FOR_TRACING (FOR_CAPTURE | FOR_SERVE)
 #define FOR_FILES (FOR_REPORT | FOR_DIFF)
 #define FOR_OUTPUT (FOR_RECORD | FOR_FILES)
 #define FOR_VIEW (FOR_CAPTURE | FOR_FILES)
-#define FOR_ALL (FOR_VIEW | FOR_CHECK)
+#define FOR_ALL (FOR_VIEW | FOR_SERVE | FOR_CHECK)
 
 #define usage_error(...) log_error(-EUSAGE, __VA_ARGS__)
 

@@ -10,6 +10,7 @@
 #include "util/text.h"
 
 #define DEFAULT_FREQUENCY 997
+#define SERVE_FREQUENCY 99
 #define FIRST_LONG_ONLY 256
 
 void options_explain(FILE *out)
@@ -102,12 +103,13 @@ static int check_measures(struct options *options)
 	return 0;
 }
 
-static uint64_t default_frequency(void)
+static uint64_t default_frequency(enum command_bit command)
 {
+	uint64_t usual = command == FOR_SERVE ? SERVE_FREQUENCY : DEFAULT_FREQUENCY;
 	uint64_t limit = sampler_max_frequency();
 
-	if (limit >= DEFAULT_FREQUENCY)
-		return DEFAULT_FREQUENCY;
+	if (limit >= usual)
+		return usual;
 	/* At the limit itself, the kernel throttles a sampler now and then. */
 	limit = (limit / 2) | 1;
 	log_warn("kernel.perf_event_max_sample_rate is low, so sampling at %" PRIu64 " Hz", limit);
@@ -126,7 +128,7 @@ static int check_capture(struct options *options, enum command_bit command)
 	if (!options->tracer.sampler.event)
 		return usage_error("unknown event '%s': choose from %s", event, event_names());
 	if (!options->tracer.sampler.frequency)
-		options->tracer.sampler.frequency = default_frequency();
+		options->tracer.sampler.frequency = default_frequency(command);
 	options->tracer.ifaces.irqs = !event_is_clock(options->tracer.sampler.event);
 	return check_measures(options);
 }
@@ -159,6 +161,7 @@ int options_parse(struct options *options, enum command_bit command, int argc, c
 	int code, before, err = 0;
 
 	*options = (struct options){};
+	address_parse(DEFAULT_ADDRESS, &options->address);
 	options->per = PER_FIRST_ALLOWED;
 	for (size_t i = 0; option_rows[i].name; i++) {
 		const struct option_row *row = &option_rows[i];
@@ -178,7 +181,7 @@ int options_parse(struct options *options, enum command_bit command, int argc, c
 	for (; !err && command & FOR_FILES && options->command && *options->command;
 	     options->command++)
 		err = vec_add(&options->files, *options->command);
-	options->tracer.measures[MEASURE_CPU] |= !options->has_measure;
+	options->tracer.measures[MEASURE_CPU] |= !options->has_measure || command == FOR_SERVE;
 	return err || options->help || options->version ? err : check_together(options, command);
 }
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "formats/format.h"
+#include "live/address.h"
 #include "tracer/tracer.h"
 
 /* What the user got wrong is told apart by this error, and exits with status 2. */
@@ -17,6 +18,7 @@ enum command_bit {
 	FOR_REPORT = 1 << 2,
 	FOR_DIFF = 1 << 3,
 	FOR_CHECK = 1 << 4,
+	FOR_SERVE = 1 << 5,
 };
 
 struct options {
@@ -32,6 +34,7 @@ struct options {
 	char **command;
 	const struct format *format;
 	vec(const char *) outputs;
+	union address address;
 	bool help;
 	bool version;
 };

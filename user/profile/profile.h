@@ -166,12 +166,14 @@ struct profile_interface {
 	uint64_t packets;
 	uint64_t to_reader; /* packets that a tap sent the other way */
 	bool partial;	    /* it came or went, so some packets were not counted */
+	bool present;	    /* at the end of a live period; no file keeps this */
 };
 
 struct profile_vm {
 	uint32_t root;
 	uint32_t pid;
 	uint64_t requests[REQUEST_KINDS];
+	bool present;
 };
 
 struct profile_vcpu {

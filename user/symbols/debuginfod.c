@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 
+#include "util/library.h"
 #include "util/log.h"
 #include "util/rights.h"
 
@@ -19,16 +19,17 @@ static struct {
 
 static void begin(void)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW);
-	void *(*new_client)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;
+	void *library = library_open(LIBRARY);
+	void *(*new_client)(void) = library_symbol(library, "debuginfod_begin");
 
 	session.tried = true;
-	session.find = library ? dlsym(library, "debuginfod_find_debuginfo") : NULL;
+	session.find = library_symbol(library, "debuginfod_find_debuginfo");
 	session.client = new_client && session.find ? new_client() : NULL;
 	if (session.client)
 		log_info("asking debuginfod for debug files, since DEBUGINFOD_URLS is set");
 	else
-		log_warn("DEBUGINFOD_URLS is set, but " LIBRARY " is not installed");
+		log_warn("DEBUGINFOD_URLS is set, but that needs " LIBRARY ", %s",
+			 library_absence());
 }
 
 /* The user chooses the servers and the cache, so both are reached with the user's own rights. */

@@ -191,6 +191,30 @@ static void count_packets(struct iface *iface, const struct link *link)
 	iface->gone = false;
 }
 
+/* One that has gone and is made anew under its name is, to the user, the same interface. */
+static int readopt(struct ifaces *ifaces, struct iface_id id, const struct link *link)
+{
+	char root[ROOT_SIZE];
+	size_t *position;
+
+	make_root(ifaces, id.netns, link->name, root);
+	vec_for_each(iface, &ifaces->all) {
+		if (!iface->mourned || iface->id.netns != id.netns ||
+		    strcmp(iface->root, root) != 0)
+			continue;
+		position = map_put(&ifaces->current, &id, sizeof(id));
+		if (!position)
+			return -ENOMEM;
+		*position = iface - ifaces->all.at + 1;
+		iface->id = id;
+		iface->counted = false;
+		iface->partial = true;
+		log_info("%s is back", root);
+		break;
+	}
+	return 0;
+}
+
 /* A named interface keeps its root. Among all interfaces, a new name makes a new root. */
 static int refresh_link(struct ifaces *ifaces, uint32_t netns, const struct links *links,
 			const struct link *link)
@@ -201,6 +225,8 @@ static int refresh_link(struct ifaces *ifaces, uint32_t netns, const struct link
 
 	if (map_get(&ifaces->uppers, &id, sizeof(id)) &&
 	    select_link(ifaces, netns, links, link, 0) < 0)
+		return -ENOMEM;
+	if (ifaces->named && !find(ifaces, id) && readopt(ifaces, id, link))
 		return -ENOMEM;
 	iface = find(ifaces, id);
 	if (!ifaces->named) {

@@ -121,6 +121,7 @@ static int note_interfaces(struct tracer *tracer, struct profile *profile)
 
 		if (!entry || note_device_drops(&tracer->account, iface, root))
 			return -ENOMEM;
+		entry->present |= !iface->gone;
 		if (!iface->counted || entry->packets == UNMEASURED)
 			entry->packets = UNMEASURED;
 		else
@@ -138,7 +139,9 @@ static int note_vms(const struct tracer *tracer, struct profile *profile)
 
 	vec_for_each(vm, &tracer->vms.by_pid.values) {
 		int root = profile_frame(profile, process_name(&vm->process), FRAME_VM);
-		struct profile_vm entry = { .root = root, .pid = vm->process.pid };
+		struct profile_vm entry = { .root = root,
+					    .pid = vm->process.pid,
+					    .present = !vm->gone };
 		const bool counted[REQUEST_KINDS] = { vm->counts_requests,
 						      hooked[NT_SITE_VHOST_REQUESTS],
 						      hooked[NT_SITE_KICK],

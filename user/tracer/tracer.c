@@ -250,7 +250,7 @@ int tracer_poll(struct tracer *tracer, struct pollfd *fds, size_t count, uint64_
 		tracer->next_answer = now + DOORBELL_PAUSE_NS;
 	else if (now < tracer->next_collect)
 		return 0;
-	return now >= deadline ? 0 : collect(tracer, false);
+	return collect(tracer, false);
 }
 
 void tracer_stop(struct tracer *tracer)

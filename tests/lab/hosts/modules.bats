@@ -30,12 +30,12 @@ assert_interfaces() {
 	modprobe -r veth
 	add_namespace TX
 	add_namespace RX
-	start_trace
+	start_trace -F "$HZ"
 	refute_grep '^veth ' /proc/modules
 
 	add_veth "$RX" eth4 1
 	use_napi "$RX" eth4 1
-	send_packets "$TX" 0 10.0.1.2 25000
+	send_packets "$TX" 0 10.0.1.2 60000
 	stop_trace
 	assert_share 99 ';veth_poll;' "^eth4@$RX;.*;napi_complete_done;"
 	assert "$(samples ';__napi_poll;\[kernel]')" -eq 0
@@ -47,8 +47,8 @@ assert_interfaces() {
 	ip -n "$TX" link add vlan7 link peer1 type vlan id 7
 	add_upper_addresses vlan7 7
 
-	start_trace --iface vlan7
-	send_packets "$TX" 0 10.0.7.2 6000
+	start_trace -F "$HZ" --iface vlan7
+	send_packets "$TX" 0 10.0.7.2 12000
 	stop_trace
 	assert_grep 'vlan7.*eth4' "$ERR"
 	assert_interfaces eth4
@@ -62,8 +62,8 @@ assert_interfaces() {
 	add_bond "$TX" peer1 peer2
 	add_upper_addresses bond1 7
 
-	start_trace --iface bond1
-	send_packets "$TX" 0 10.0.7.2 6000
+	start_trace -F "$HZ" --iface bond1
+	send_packets "$TX" 0 10.0.7.2 12000
 	stop_trace
 	assert_grep 'bond1.*eth4' "$ERR"
 	assert_grep 'bond1.*eth5' "$ERR"

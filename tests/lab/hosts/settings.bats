@@ -107,12 +107,12 @@ samples_cpus() {
 	start_trace --iface eth4 -F "$HZ" --by cpu
 	echo 1 >"$CPU1"
 	wait_until samples_cpus 2
-	send_packets "$TX" 1 10.0.1.2 5000
+	send_packets "$TX" 1 10.0.1.2 15000
 	echo 0 >"$CPU1"
 	wait_until samples_cpus 1
 	echo 1 >"$CPU1"
 	wait_until samples_cpus 2
-	send_packets "$TX" 1 fd00:1::2 5000
+	send_packets "$TX" 1 fd00:1::2 15000
 	stop_trace
 	assert_samples 50 "^eth4;\\[cpu:1];.*$IPV4"
 	assert_samples 50 "^eth4;\\[cpu:1];.*$IPV6"

@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "live/metrics.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "profile/events.h"
+#include "profile/vm.h"
+#include "util/clock.h"
+#include "util/file.h"
+
+enum {
+	INTERFACE_CPU,
+	INTERFACE_PACKETS,
+	INTERFACE_DROPS,
+	VM_CPU,
+	VM_EXITS,
+	VM_REQUESTS,
+	UNOWNED_CPU,
+	LOSSES_BY_CAUSE,
+	OWN_CPU,
+	LEFT_OUT,
+	RESIDENT,
+	BUILD,
+	FAMILIES,
+};
+
+/* clang-format off */
+static const struct family families[FAMILIES] = {
+	[INTERFACE_CPU] = { "nettrace_interface_cpu_seconds_total", "counter", { "interface", "stage" },
+		"CPU time spent receiving." },
+	[INTERFACE_PACKETS] = { "nettrace_interface_packets_total", "counter", { "interface" },
+		"Packets received over the same time." },
+	[INTERFACE_DROPS] = { "nettrace_interface_drops_total", "counter", { "interface", "reason" },
+		"Packets dropped on the receive path." },
+	[VM_CPU] = { "nettrace_vm_cpu_seconds_total", "counter", { "vm", "role" },
+		"CPU time of a VM's threads, with the guest's own." },
+	[VM_EXITS] = { "nettrace_vm_exits_total", "counter", { "vm", "reason" },
+		"Exits from the guest." },
+	[VM_REQUESTS] = { "nettrace_vm_requests_total", "counter", { "vm", "kind" },
+		"Virtio requests, kicks and interrupts." },
+	[UNOWNED_CPU] = { "nettrace_unowned_cpu_seconds_total", "counter", { "root", "stage" },
+		"CPU time that is no one interface's or VM's." },
+	[LOSSES_BY_CAUSE] = { "nettrace_losses_total", "counter", { "measure", "cause" },
+		"Samples and events that were lost or cut short." },
+	[OWN_CPU] = { "nettrace_own_cpu_seconds_total", "counter", { "part" },
+		"CPU time of nettrace itself." },
+	[LEFT_OUT] = { "nettrace_names_over_limit", "gauge", { "kind" },
+		"Active interfaces or VMs that are summed under " METRICS_OTHERS "." },
+	[RESIDENT] = { "process_resident_memory_bytes", "gauge", {},
+		"Resident memory of the process." },
+	[BUILD] = { "nettrace_build_info", "gauge", { "version" },
+		"Always 1." },
+};
+/* clang-format on */
+
+struct adding {
+	struct metrics *metrics;
+	struct profile *period;
+	vec(bool) is_present; /* by root */
+	vec(bool) is_left_out;
+};
+
+static struct names *names_of(struct metrics *metrics, enum frame_kind kind)
+{
+	return kind == FRAME_VM ? &metrics->vms : &metrics->interfaces;
+}
+
+static void note_present(struct adding *adding, uint32_t root)
+{
+	const char *name = profile_frame_name(adding->period, root);
+	struct names *names = names_of(adding->metrics, profile_frame_kind(adding->period, root));
+	bool *present = map_get(&names->present, name, strlen(name));
+
+	adding->is_present.at[root] = true;
+	if (present)
+		*present = true;
+}
+
+static bool was_present(const void *name, void *value, void *unused)
+{
+	bool present = *(bool *)value;
+
+	(void)name, (void)unused;
+	*(bool *)value = false;
+	return present;
+}
+
+static bool has_owner(const struct family *family, const char *name, void *metrics)
+{
+	const struct names *names =
+		names_of(metrics, family < &families[VM_CPU] ? FRAME_INTERFACE : FRAME_VM);
+
+	return family > &families[VM_REQUESTS] || *name == '[' ||
+	       map_get(&names->present, name, strlen(name));
+}
+
+static void remove_departed(struct adding *adding)
+{
+	const struct profile *period = adding->period;
+	struct metrics *metrics = adding->metrics;
+
+	vec_for_each(interface, &period->interfaces.values) {
+		if (interface->present)
+			note_present(adding,
+				     *(const uint32_t *)map_key(&period->interfaces, interface));
+	}
+	vec_for_each(vm, &period->vms) {
+		if (vm->present)
+			note_present(adding, vm->root);
+	}
+	map_retain(&metrics->interfaces.present, was_present, NULL);
+	map_retain(&metrics->vms.present, was_present, NULL);
+	registry_retain(&metrics->registry, has_owner, metrics);
+	metrics->interfaces.left_out = metrics->vms.left_out = 0;
+}
+
+/* A name gets its place with its first work, so idle interfaces take none. */
+static const char *label_of(struct adding *adding, uint32_t root)
+{
+	enum frame_kind kind = profile_frame_kind(adding->period, root);
+	struct names *names = names_of(adding->metrics, kind);
+	const char *name = profile_frame_name(adding->period, root);
+
+	if (kind == FRAME_MARKER || map_get(&names->present, name, strlen(name)))
+		return name;
+	/* A VM can call itself anything, but names in brackets are never removed. */
+	if (!adding->is_present.at[root] || *name == '[')
+		return METRICS_OTHERS;
+	if (names->present.values.count < METRICS_MAX_NAMES &&
+	    map_put(&names->present, name, strlen(name)))
+		return name;
+	names->left_out += !adding->is_left_out.at[root];
+	adding->is_left_out.at[root] = true;
+	return METRICS_OTHERS;
+}
+
+static void add(struct adding *adding, size_t family, uint32_t root, const char *second,
+		double amount)
+{
+	if (amount)
+		registry_add(&adding->metrics->registry, &families[family], label_of(adding, root),
+			     second, amount);
+}
+
+static void add_cpu_time(struct adding *adding)
+{
+	const struct profile *period = adding->period;
+	const struct series *cpu = &period->series[MEASURE_CPU];
+	struct stages stages = {};
+
+	for (size_t i = 0; i < series_count(cpu); i++) {
+		const struct sample *sample = series_sample(cpu, i);
+		enum frame_kind kind = profile_frame_kind(period, sample->root);
+		double seconds = clock_seconds(series_value(cpu, i) * cpu->period_ns);
+		uint32_t role = sample->labels[LABEL_ROLE];
+
+		if (kind == FRAME_VM)
+			add(adding, VM_CPU, sample->root,
+			    role == NO_LABEL ? "other" : profile_text(period, role), seconds);
+		else
+			add(adding, kind == FRAME_INTERFACE ? INTERFACE_CPU : UNOWNED_CPU,
+			    sample->root, stage_name(stages_of(&stages, period, sample)), seconds);
+	}
+	stages_free(&stages);
+}
+
+/* Each stack of @series ends in a frame such as [exit:REASON]. */
+static void add_by_reason(struct adding *adding, size_t family, const struct series *series)
+{
+	char reason[64];
+
+	for (size_t i = 0; i < series_count(series); i++) {
+		struct item item = { .sample = series_sample(series, i) };
+
+		marker_value(item_frame(adding->period, &item, 0), reason, sizeof(reason));
+		add(adding, family, item.sample->root, reason, series_value(series, i));
+	}
+}
+
+static void add_workloads(struct adding *adding)
+{
+	const struct profile *period = adding->period;
+
+	vec_for_each(interface, &period->interfaces.values) {
+		if (interface->packets != UNMEASURED)
+			add(adding, INTERFACE_PACKETS,
+			    *(const uint32_t *)map_key(&period->interfaces, interface), NULL,
+			    interface->packets);
+	}
+	vec_for_each(vm, &period->vms) {
+		for (size_t kind = 0; kind < REQUEST_KINDS; kind++) {
+			if (vm->requests[kind] != UNMEASURED)
+				add(adding, VM_REQUESTS, vm->root, request_kinds[kind].name,
+				    vm->requests[kind]);
+		}
+	}
+}
+
+static void add_own_state(struct metrics *metrics, const struct profile *period)
+{
+	struct registry *registry = &metrics->registry;
+	const struct family *own = &families[OWN_CPU];
+
+	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		for (enum loss loss = 0; period->series[measure].present && loss < LOSSES; loss++)
+			registry_add(registry, &families[LOSSES_BY_CAUSE],
+				     measure_types[measure].name, loss_types[loss].name,
+				     period->series[measure].losses[loss]);
+	}
+	registry_add(
+		registry, own, "hooks", NULL,
+		clock_seconds(stages_own_value(period) * period->series[MEASURE_CPU].period_ns));
+	registry_add(registry, own, "sampler", NULL, clock_seconds(period->own.sampler_ns));
+	registry_add(registry, own, "process", NULL, clock_seconds(period->own.process_ns));
+	registry_set(registry, &families[LEFT_OUT], "interface", metrics->interfaces.left_out);
+	registry_set(registry, &families[LEFT_OUT], "vm", metrics->vms.left_out);
+}
+
+int metrics_add(struct metrics *metrics, struct profile *period)
+{
+	struct adding adding = { .metrics = metrics, .period = period };
+	size_t roots = intern_count(&period->frames) + 1;
+	bool has_room =
+		vec_extend(&adding.is_present, roots) && vec_extend(&adding.is_left_out, roots);
+
+	if (has_room) {
+		remove_departed(&adding);
+		add_cpu_time(&adding);
+		add_workloads(&adding);
+		add_by_reason(&adding, INTERFACE_DROPS, &period->series[MEASURE_DROPS]);
+		add_by_reason(&adding, VM_EXITS, &period->exits);
+		add_own_state(metrics, period);
+	}
+	vec_free(&adding.is_present);
+	vec_free(&adding.is_left_out);
+	return has_room ? metrics->registry.err : -ENOMEM;
+}
+
+int metrics_write(struct metrics *metrics, FILE *out)
+{
+	char pages[128];
+	const char *resident =
+		file_read(pages, sizeof(pages), "/proc/self/statm") > 0 ? strchr(pages, ' ') : NULL;
+
+	if (resident)
+		registry_set(&metrics->registry, &families[RESIDENT], NULL,
+			     strtod(resident, NULL) * sysconf(_SC_PAGESIZE));
+	registry_set(&metrics->registry, &families[BUILD], NETTRACE_VERSION, 1);
+	for (size_t i = 0; i < FAMILIES; i++)
+		registry_write(&metrics->registry, &families[i], out);
+	return metrics->registry.err;
+}
+
+void metrics_free(struct metrics *metrics)
+{
+	registry_free(&metrics->registry);
+	map_free(&metrics->interfaces.present);
+	map_free(&metrics->vms.present);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What /metrics says: the periods' profiles, summed to a bounded number of series. */
+#ifndef NETTRACE_LIVE_METRICS_H
+#define NETTRACE_LIVE_METRICS_H
+
+#include "live/registry.h"
+#include "profile/profile.h"
+
+/* Of each kind, so many get series of their own, and the rest share one name. */
+#define METRICS_MAX_NAMES 500
+#define METRICS_OTHERS "[other]"
+
+/* The interfaces, or the VMs. */
+struct names {
+	map(bool) present; /* in the last period */
+	size_t left_out;
+};
+
+/* Zeroed, it is empty. */
+struct metrics {
+	struct registry registry;
+	struct names interfaces, vms;
+};
+
+/* Adds a period, and removes the series of whatever is no longer in it. */
+int metrics_add(struct metrics *metrics, struct profile *period);
+int metrics_write(struct metrics *metrics, FILE *out);
+void metrics_free(struct metrics *metrics);
+
+#endif

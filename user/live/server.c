@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "live/server.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <string.h>
+
+#include "formats/format.h"
+#include "live/metrics.h"
+#include "profile/merge.h"
+#include "util/clock.h"
+#include "util/log.h"
+
+/* Ending a period reads every interface's counters, so clients can ask for only so many. */
+#define SHORTEST_PERIOD_NS (200 * NS_PER_MS)
+#define LONGEST_PERIOD_NS (5 * NS_PER_S)
+#define MAX_PULLS 32
+#define DEFAULT_SECONDS 30
+#define MAX_SECONDS 300
+#define TEXT(number) #number
+#define NUMBER(number) TEXT(number)
+
+enum {
+	OK = 200,
+	BAD_REQUEST = 400,
+	NOT_FOUND = 404,
+	FAILED = 500,
+	UNAVAILABLE = 503,
+};
+
+/* A request for a profile, which waits for its periods. */
+struct pull {
+	struct request *request; /* NULL if the place is free */
+	uint64_t end;
+	struct profile *profile;
+};
+
+struct server {
+	struct tracer *tracer;
+	struct http *http;
+	struct metrics metrics;
+	struct pull pulls[MAX_PULLS];
+	uint64_t period_start;
+	bool warned[MEASURES][LOSSES];
+	int err;
+};
+
+#define for_each_pull(pull, server)                                                                \
+	for (typeof (&(server)->pulls[0])(pull) = (server)->pulls;                                 \
+	     (pull) < (server)->pulls + MAX_PULLS; (pull)++)
+
+static void reply_with(struct request *request, const char *type,
+		       int (*write)(void *source, FILE *out), void *source)
+{
+	char *body = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&body, &size);
+	int err = out ? write(source, out) : -ENOMEM;
+
+	if (out && (ferror(out) | fclose(out)))
+		err = -ENOMEM;
+	if (!err) {
+		request_reply(request, OK, type, body, size);
+		return;
+	}
+	free(body);
+	log_warn("cannot make a reply: %s", strerror(-err));
+	request_reply_text(request, FAILED, "Out of memory.\n");
+}
+
+static int write_pprof(void *profile, FILE *out)
+{
+	return format_write(format_by_name("pprof"),
+			    &(struct result){ profile, &(struct view_options){}, NULL }, out);
+}
+
+static int write_metrics(void *metrics, FILE *out)
+{
+	return metrics_write(metrics, out);
+}
+
+/* With an @excuse, it gets no profile. */
+static void finish_pull(struct pull *pull, const char *excuse)
+{
+	if (excuse)
+		request_reply_text(pull->request, UNAVAILABLE, excuse);
+	else
+		reply_with(pull->request, "application/octet-stream", write_pprof, pull->profile);
+	profile_free(pull->profile);
+	*pull = (struct pull){};
+}
+
+static void feed_pull(struct pull *pull, const struct profile *period, uint64_t now)
+{
+	if (pull->profile ? profile_merge(pull->profile, period)
+			  : profile_clone(period, &pull->profile))
+		finish_pull(pull, "Out of memory.\n");
+	else if (now >= pull->end)
+		finish_pull(pull, NULL);
+}
+
+static void warn_of_losses(struct server *server, const struct profile *period)
+{
+	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		for (enum loss loss = 0; loss < LOSS_UNWIND_NO_TABLE; loss++) {
+			if (server->warned[measure][loss] ||
+			    !profile_loss_matters(period, measure, loss))
+				continue;
+			server->warned[measure][loss] = true;
+			log_warn("%" PRIu64 " %s %s; nettrace_losses_total counts any more",
+				 period->series[measure].losses[loss], loss_unit(measure, loss),
+				 loss_types[loss].meaning);
+		}
+	}
+}
+
+static void end_period(struct server *server)
+{
+	struct profile *period = NULL;
+	uint64_t now = clock_now();
+
+	if (server->err || now - server->period_start < SHORTEST_PERIOD_NS)
+		return;
+	server->period_start = now;
+	server->err = tracer_take(server->tracer, &period);
+	if (!server->err) {
+		warn_of_losses(server, period);
+		server->err = metrics_add(&server->metrics, period);
+	}
+	for_each_pull(pull, server)
+	{
+		if (!server->err && pull->request)
+			feed_pull(pull, period, now);
+	}
+	profile_free(period);
+	/* A burst of pulls would otherwise stay resident for good. */
+	malloc_trim(0);
+}
+
+static void serve_index(struct server *server, struct request *request)
+{
+	(void)server;
+	request_reply_text(request, OK,
+			   "nettrace " NETTRACE_VERSION
+			   "\n\n/metrics\n/debug/pprof/profile?seconds=N\n");
+}
+
+static void serve_metrics(struct server *server, struct request *request)
+{
+	end_period(server);
+	reply_with(request, "text/plain; version=0.0.4; charset=utf-8", write_metrics,
+		   &server->metrics);
+}
+
+static void start_pull(struct server *server, struct request *request, uint64_t seconds)
+{
+	end_period(server);
+	for_each_pull(pull, server)
+	{
+		if (pull->request)
+			continue;
+		*pull = (struct pull){ request, server->period_start + seconds * NS_PER_S, NULL };
+		request_defer(request);
+		return;
+	}
+	request_reply_text(request, UNAVAILABLE,
+			   "Already taking " NUMBER(MAX_PULLS) " profiles: try again later.\n");
+}
+
+static void serve_profile(struct server *server, struct request *request)
+{
+	const char *argument = request_argument(request, "seconds");
+	uint64_t seconds = DEFAULT_SECONDS;
+
+	if (argument && (parse_number(argument, MAX_SECONDS, &seconds) || !seconds))
+		request_reply_text(
+			request, BAD_REQUEST,
+			"seconds must be a whole number from 1 to " NUMBER(MAX_SECONDS) ".\n");
+	else if (request_wants_body(request))
+		start_pull(server, request, seconds);
+	else
+		request_reply(request, OK, "application/octet-stream", strdup(""), 0);
+}
+
+static void handle(struct request *request, const char *path, void *server)
+{
+	static const struct {
+		const char *path;
+		void (*serve)(struct server *server, struct request *request);
+	} routes[] = {
+		{ "/", serve_index },
+		{ "/metrics", serve_metrics },
+		{ "/debug/pprof/profile", serve_profile },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(routes); i++) {
+		if (!strcmp(path, routes[i].path)) {
+			routes[i].serve(server, request);
+			return;
+		}
+	}
+	request_reply_text(request, NOT_FOUND, "No such route: / lists them.\n");
+}
+
+static void abandon(struct request *request, void *arg)
+{
+	struct server *server = arg;
+
+	for_each_pull(pull, server)
+	{
+		if (pull->request == request)
+			finish_pull(pull, "The connection was closed.\n");
+	}
+}
+
+int server_open(int fd, struct tracer *tracer, struct server **out)
+{
+	struct server *server = calloc(1, sizeof(*server));
+
+	*out = server;
+	if (!server)
+		return -ENOMEM;
+	server->tracer = tracer;
+	server->period_start = clock_now();
+	return http_open(fd, &(struct http_handlers){ handle, abandon, server }, &server->http);
+}
+
+void server_close(struct server *server)
+{
+	if (!server)
+		return;
+	for_each_pull(pull, server)
+	{
+		if (pull->request)
+			finish_pull(pull, "nettrace is stopping.\n");
+	}
+	http_close(server->http);
+	metrics_free(&server->metrics);
+	free(server);
+}
+
+int server_fd(const struct server *server)
+{
+	return http_fd(server->http);
+}
+
+static uint64_t period_deadline(const struct server *server)
+{
+	uint64_t earliest = server->period_start + SHORTEST_PERIOD_NS;
+	uint64_t end = server->period_start + LONGEST_PERIOD_NS;
+
+	for_each_pull(pull, server)
+	{
+		if (pull->request && pull->end < end)
+			end = pull->end;
+	}
+	return end < earliest ? earliest : end;
+}
+
+uint64_t server_deadline(const struct server *server)
+{
+	uint64_t period = period_deadline(server), http = http_deadline(server->http);
+
+	return period < http ? period : http;
+}
+
+int server_run(struct server *server)
+{
+	int err;
+
+	if (clock_now() >= period_deadline(server))
+		end_period(server);
+	err = http_run(server->http);
+	return err ? err : server->err;
+}
