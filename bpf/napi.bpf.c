@@ -138,11 +138,14 @@ __noinline int napi_find(__u32 slot)
 
 	if (!napi_can_be_found() || !scratch || !search)
 		return NAPI_IN_DOUBT;
-	depth = scratch->place.poller_depth;
+	depth = scratch->place.poller_depth ? scratch->place.poller_depth : 1;
 	search->napi = search->anchors = search->fitting = search->saw_traced = 0;
 	if (depth >= NT_MAX_FRAMES ||
 	    !read_window(search, scratch->registers.sp, scratch->stack.ips[depth]))
 		return NAPI_IN_DOUBT;
+	/* With no frame of the poller's, the address may be that of another call. */
+	if (!scratch->place.poller_depth)
+		search->anchors++;
 	__builtin_memcpy(search->words + WINDOW, scratch->registers.kept,
 			 sizeof(scratch->registers.kept));
 

@@ -265,7 +265,8 @@ __noinline int poll_sample(__u32 slot)
 	if (!place->poller_depth) {
 		if (own_by_thread(scratch, &state->last))
 			return count_scratch(slot);
-		if (marks.has_poller && place->context != NT_MARK_BUSY_POLL) {
+		if (marks.has_poller && place->context != NT_MARK_BUSY_POLL &&
+		    !may_hide_poller(place)) {
 			scratch->key.owner = NT_OWNER_SHARED;
 			return count_scratch(slot);
 		}

@@ -44,6 +44,12 @@ static __always_inline bool is_hooked(enum nt_hook hook)
 	return !config.thrifty || READ_ONCE(hooks.attached) & hook;
 }
 
+/* Where the kernel follows frame pointers, a function's first and last steps hide its caller. */
+static __always_inline bool may_hide_poller(const struct place *place)
+{
+	return !place->poller_depth && place->context == NT_MARK_SOFTIRQ && place->depth == 2;
+}
+
 static __always_inline int packet_queue(const struct packet *packet)
 {
 	return device_queue(packet->dev, 0, packet->mapping);

@@ -69,7 +69,7 @@ __noinline int thrift_sample(__u32 slot)
 		state->debt--;
 	if (place->in_backlog && state->packet.dev)
 		return park_for_next_packet(slot, state);
-	if (place->poller_depth && !place->in_backlog)
+	if ((place->poller_depth || may_hide_poller(place)) && !place->in_backlog)
 		verdict = napi_find(slot);
 	if (verdict == NAPI_FOUND)
 		return count_scratch(slot);

@@ -1,25 +1,24 @@
 # shellcheck shell=bash
 # An arm64 root for the lab, and a build for it.
 
-ARM64_ROOT=$LAB_CACHE/root-arm64
-
 # The Debian 12 system that the tests need, and the libraries to link with.
 ARM64_PACKAGES=(base-files base-passwd bash bats binutils bpftool busybox-static coreutils dash
 	diffutils ethtool findutils grep gzip iproute2 jq kmod libc-bin libc6-dbg libcap2-bin
 	libdevel-nytprof-perl linux-perf mawk mount nftables procps qemu-system-arm sed time
 	util-linux xz-utils)
+mapfile -t -O "${#ARM64_PACKAGES[@]}" ARM64_PACKAGES < <(package_names build | grep -- '-dev$')
+
+# Named by its packages, so that it is made anew when they change.
+ARM64_ROOT=$LAB_CACHE/root-arm64-$(cksum <<<"${ARM64_PACKAGES[*]}" | cut -d ' ' -f 1)
 
 # Builds into $BUILD/arm64, and makes that the build in use.
 build_for_arm64() {
-	local libraries
-
 	install_packages arm64
-	mapfile -t libraries < <(package_names build test | grep -- '^\(lib\|zlib\).*-dev$')
-	cached root-arm64 make_foreign_root bookworm arm64 "${ARM64_PACKAGES[@]}" "${libraries[@]}"
+	cached "${ARM64_ROOT##*/}" make_foreign_root bookworm arm64 "${ARM64_PACKAGES[@]}"
 	BUILD=$BUILD/arm64
 	NETTRACE=$(realpath -ms "$BUILD/nettrace")
 	PKG_CONFIG_SYSROOT_DIR=$ARM64_ROOT \
 		PKG_CONFIG_LIBDIR=$ARM64_ROOT/usr/lib/aarch64-linux-gnu/pkgconfig:$ARM64_ROOT/usr/share/pkgconfig \
 		build WERROR=1 CC="aarch64-linux-gnu-gcc --sysroot=$ARM64_ROOT" \
-		OBJCOPY=aarch64-linux-gnu-objcopy all tools programs
+		all tools programs
 }

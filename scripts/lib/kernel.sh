@@ -74,7 +74,7 @@ pack_initramfs() {
 	mkdir -p "$tree"/{bin,dev,modules,proc,sys,tmp}
 	cp "$(PATH=${LAB_ROOT-}/bin:${LAB_ROOT-}/usr/bin command -v busybox)" "$tree/bin/"
 	cp "$init" "$tree/init"
-	for module in $(modprobe -C /dev/null -d "$kernel" -S "$(ls "$kernel/lib/modules")" \
+	(($# == 0)) || for module in $(modprobe -C /dev/null -d "$kernel" -S "$(ls "$kernel/lib/modules")" \
 		--show-depends -a "$@" | awk '$1 == "insmod" && !seen[$2]++ { print $2 }'); do
 		copy=$tree/modules/$((n++))-${module##*/}
 		xz -dcf "$module" >"${copy%.xz}"

@@ -11,6 +11,7 @@ setup() {
 
 # try_limited PRLIMIT-OPTION ARGUMENT...: with no right to raise the limit.
 try_limited() {
+	is_linux 5.11 || ulimit -l unlimited
 	capture prlimit "$1" setpriv --bounding-set -sys_resource "$NETTRACE" -F "$HZ" "${@:2}"
 }
 

@@ -15,6 +15,7 @@ setup() {
 	assert_samples 10 '^eth4;'
 }
 
+# bats test_tags=memory
 @test "-d 1 takes under 50 MB of resident memory" {
 	local report=$BATS_TEST_TMPDIR/kilobytes
 	start_load "$TX" 0 10.0.1.2

@@ -137,6 +137,7 @@ render() {
 	synthetic "$1" 256 | command time -f %M "$NETTRACE" report -q --by cpu --format folded - 2>&1 >"$OUT"
 }
 
+# bats test_tags=memory
 @test "a million distinct stacks of 256 CPUs come out whole, in memory linear in their number" {
 	local small large
 	small=$(render 250000)

@@ -1,0 +1,38 @@
+groups:
+  - name: nettrace
+    rules:
+      - record: interface:nettrace_cpus:rate5m
+        expr: sum without (stage) (rate(nettrace_interface_cpu_seconds_total[5m]))
+
+      - record: interface:nettrace_seconds_per_packet:rate5m
+        expr: interface:nettrace_cpus:rate5m / rate(nettrace_interface_packets_total[5m])
+
+      - alert: PacketsGotDearer
+        expr: >
+          interface:nettrace_seconds_per_packet:rate5m
+            > 2 * interface:nettrace_seconds_per_packet:rate5m offset 1d
+          and interface:nettrace_cpus:rate5m > 0.5
+        for: 15m
+        annotations:
+          summary: A packet on {{ $labels.interface }} costs twice what it did a day ago.
+
+      - alert: VirtualisationTakesHalf
+        expr: >
+          sum without (role) (rate(nettrace_vm_cpu_seconds_total{role!="vcpu"}[5m]))
+            > sum without (role) (rate(nettrace_vm_cpu_seconds_total{role="vcpu"}[5m]))
+          and sum without (role) (rate(nettrace_vm_cpu_seconds_total[5m])) > 1
+        for: 15m
+        annotations:
+          summary: The I/O threads of {{ $labels.vm }} use more CPU than its vCPUs.
+
+      - alert: ExitStorm
+        expr: rate(nettrace_vm_exits_total{reason=~"IO_INSTRUCTION|io"}[5m]) > 20000
+        for: 10m
+        annotations:
+          summary: "{{ $labels.vm }} hammers an emulated device."
+
+      - alert: NettraceLosesSamples
+        expr: rate(nettrace_losses_total{cause=~"map_full|no_stack|long_poll|cut_stack"}[5m]) > 1
+        for: 10m
+        annotations:
+          summary: nettrace's figures are too low, because of {{ $labels.cause }}.
