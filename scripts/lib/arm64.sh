@@ -18,7 +18,7 @@ build_for_arm64() {
 	BUILD=$BUILD/arm64
 	NETTRACE=$(realpath -ms "$BUILD/nettrace")
 	PKG_CONFIG_SYSROOT_DIR=$ARM64_ROOT \
-		PKG_CONFIG_LIBDIR=$ARM64_ROOT/usr/lib/aarch64-linux-gnu/pkgconfig:$ARM64_ROOT/usr/share/pkgconfig \
+		PKG_CONFIG_LIBDIR=$ARM64_ROOT/usr/lib/aarch64-linux-gnu/pkgconfig \
 		build WERROR=1 CC="aarch64-linux-gnu-gcc --sysroot=$ARM64_ROOT" \
 		all tools programs
 }

@@ -54,7 +54,8 @@ try_limited() {
 		until [[ -s $0.log ]]; do sleep 0.1; done
 		echo "inner is $!" >&2
 		"$NETTRACE" --iface eth4 --pid $! -F "$HZ" --by pid -- \
-			sh -c "kill -s USR1 $!; tail -s 0.1 --pid $! -f /dev/null"' "$BATS_TEST_TMPDIR/inner"
+			sh -c "kill -s USR1 $!; tail -s 0.1 --pid $! -f /dev/null"
+		exit' "$BATS_TEST_TMPDIR/inner"
 	assert "$status" -eq 0
 	assert_samples 100 "^inner;\\[main];\\[pid:$(sed -n 's/^inner is //p' "$ERR")];.*;outer;inner;leaf"
 	assert_share 99 '^eth4;\[pid:\?];' "$IPV4"

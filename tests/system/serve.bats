@@ -34,15 +34,15 @@ query() {
 }
 
 @test "Prometheus scrapes two of them, and a query across both gives the report's ns per packet" {
-	local dir=$BATS_TEST_TMPDIR packets=150000 cost
+	local dir=$BATS_TEST_TMPDIR packets=150000 ours='{interface=~"eth4.*"}' cost
 	add_namespace OTHER
 	add_veth "$OTHER" eth4 2
 	silence "$OTHER" eth4 2
 	start_sink "$OTHER" 1
 	slow_down "$OTHER" eth4
 	# Frequencies that differ, so that no two samplers keep step.
-	start_serve --netns "$RX" -F 1511 --listen 127.0.0.1:9001
-	start_serve --netns "$OTHER" -F 1801 --listen 127.0.0.1:9002
+	ERR=$ERR.1 start_serve --netns "$RX" -F 1511 --listen 127.0.0.1:9001
+	ERR=$ERR.2 start_serve --netns "$OTHER" -F 1801 --listen 127.0.0.1:9002
 	cat >"$dir/prometheus.yml" <<-END
 		scrape_configs:
 		  - job_name: nettrace
@@ -55,12 +55,12 @@ query() {
 	start_trace -F 2203 -o "$RECORDING"
 	send_packets "$TX" 0 10.0.1.2,10.0.2.2 "$packets"
 	stop_trace
-	WAIT_SECONDS=60 wait_until gives "$packets" query 'sum(nettrace_interface_packets_total)'
-	assert "$(query 'count(nettrace_interface_packets_total)')" -eq 2
+	WAIT_SECONDS=60 wait_until gives "$packets" query "sum(nettrace_interface_packets_total$ours)"
+	assert "$(query "count(nettrace_interface_packets_total$ours)")" -eq 2
 	cost=$(jq '[.interfaces[] | select(.name | test("^eth4(@nt'$$'-|$)"))] |
 		(map(.cpu_ns) | add) / (map(.packets) | add) | round' "$RECORDING")
-	assert_within 10 "$(query '1e9 * sum(nettrace_interface_cpu_seconds_total) /
-		sum(nettrace_interface_packets_total)')" "$cost"
+	assert_within 10 "$(query "1e9 * sum(nettrace_interface_cpu_seconds_total$ours) /
+		sum(nettrace_interface_packets_total$ours)")" "$cost"
 }
 
 @test "promtool accepts the scrape configuration and the alerts, whose metrics all exist" {
