@@ -13,7 +13,7 @@ declare -A PACKAGES=(
 		chromium tmux golang-go golang-github-google-pprof-dev curl prometheus mandoc"
 	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-system-arm"
 	[packages]="dpkg-dev lintian mmdebstrap git libbz2-dev libzstd-dev"
-	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2 jq
+	[lab]="qemu-system-x86 systemd curl busybox-static cpio kmod xz-utils zstd iproute2 jq
 		debian-archive-keyring"
 )
 

@@ -23,8 +23,8 @@ crowd() {
 	for ((n = $1; n <= $2; n++)); do
 		name=nt$$-crowd$n
 		echo "netns add $name"
-		echo "link add a netns $name type veth peer name b netns $name"
-		echo "link add c netns $name type veth peer name d netns $name"
+		echo "link add name a netns $name type veth peer name b netns $name"
+		echo "link add name c netns $name type veth peer name d netns $name"
 	done
 }
 

@@ -7,7 +7,6 @@ load ../../lib/serve
 
 @test "a VM has its roles and exits, and one that ends leaves neither series nor open files" {
 	local files
-	command -v curl >/dev/null || skip "this root has no curl"
 	need_guests web1
 	start_serve --virtio
 	guest_run web1 'guestload read 1500 /dev/vda; guestload spin 1s'
