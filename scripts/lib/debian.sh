@@ -56,10 +56,9 @@ cached() (
 	mv result "$LAB_CACHE/$name"
 )
 
-# make_root SUITE PACKAGE...: a minimal system of this machine's kind.
+# make_root SUITE: a minimal system of this machine's kind.
 make_root() {
-	debian_sources "$1" |
-		mmdebstrap --quiet --variant=apt --include="${*:2}" "$1" result -
+	debian_sources "$1" | mmdebstrap --quiet --variant=apt "$1" result -
 }
 
 # make_foreign_root SUITE ARCH PACKAGE...: only unpacked, since its programs cannot run here.

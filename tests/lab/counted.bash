@@ -4,9 +4,18 @@ READS=500
 SENT=5000
 RECEIVED=1000
 
-# AMD's exit codes, from its manual.
-declare -gA EXIT_CODES=([interrupt]=0x60 [hlt]=0x78 [io]=0x7b [msr]=0x7c [npf]=0x400)
-REASONS=(interrupt hlt io msr npf)
+# AMD's exit codes and Arm's exception classes, from their manuals.
+if is_x86; then
+	declare -gA EXITS=([interrupt]='exit_reason == 0x60' [hlt]='exit_reason == 0x78'
+		[io]='exit_reason == 0x7b' [msr]='exit_reason == 0x7c' [npf]='exit_reason == 0x400')
+else
+	declare -gA EXITS=([IRQ]='ret == 0' [WFx]='ret == 2 && esr_ec == 0x01'
+		[DABT_LOW]='ret == 2 && esr_ec == 0x24')
+fi
+
+# Before 5.11, fentry cannot reach a module's functions.
+export ON_ENTRY=fentry ON_RETURN=fexit
+is_linux 5.11 || ON_ENTRY=kprobe ON_RETURN=kretprobe
 
 tap_packets() {
 	local statistics=/sys/class/net/tap-web1/statistics
@@ -18,22 +27,22 @@ capture_known_io() {
 	local reason events=() packets ours
 	need_guests web1
 	ours="common_pid == $(vcpu_thread web1)"
-	for reason in "${REASONS[@]}"; do
-		events+=(-e kvm:kvm_exit --filter "$ours && exit_reason == ${EXIT_CODES[$reason]}")
+	for reason in "${!EXITS[@]}"; do
+		events+=(-e kvm:kvm_exit --filter "$ours && ${EXITS[$reason]}")
 	done
 	spawn udpload sink 9 --seconds 200 >/dev/null
 	guest_qmp web1 stop
 	start_trace -d 200 -F 199 -v --pid web1 -m calls,cpu,requests
 	# With an x2APIC, the guest writes to no device's memory but to kick it. Of its interrupts,
 	# only the timer's, 236, are no device's.
-	start_counting "${events[@]}" -e kvm:kvm_exit --filter "$ours" \
-		-e kvm:kvm_mmio --filter "$ours && type == 2" \
-		-e kvm:kvm_apic_accept_irq --filter 'vec != 236'
+	! is_x86 || events+=(-e kvm:kvm_apic_accept_irq --filter 'vec != 236')
+	start_counting -e kvm:kvm_exit --filter "$ours" -e kvm:kvm_mmio --filter "$ours && type == 2" \
+		"${events[@]}"
 	packets=$(tap_packets)
 	guest_qmp web1 cont
 
-	guest_run web1 "guestload read $READS /dev/vda && guestload port 1000 /dev/port &&
-		guestload halt 200 && guestload send $SENT \$HOST"
+	! is_x86 || guest_run web1 'guestload port 1000 /dev/port'
+	guest_run web1 "guestload read $READS /dev/vda && guestload halt 200 && guestload send $SENT \$HOST"
 	udpload send "$(guest_address web1)" 9 --count "$RECEIVED" --rate 1000 --seconds 60
 	guest_run web1 true
 
@@ -45,19 +54,19 @@ capture_known_io() {
 }
 
 assert_exits_agree() {
-	local row=0 reason
-	for reason in "${REASONS[@]}"; do
+	local row=2 reason
+	for reason in "${!EXITS[@]}"; do
 		row=$((row + 1))
 		echo -n "$reason: "
 		assert_within 1 "$(exit_counts 'web1 \(pid [0-9]+\)' | sed -n "s/^$reason //p")" \
 			"$(counted "$row")"
 	done
-	assert_within 1 "$(summary_count web1 exits)" "$(counted 6)"
+	assert_within 1 "$(summary_count web1 exits)" "$(counted 1)"
 }
 
 assert_entries_agree() {
 	assert_within 1 "$(samples '^web1;\[vcpu];.*;kvm_arch_vcpu_ioctl_run;.*\[at:kvm_entry]$')" \
-		"$(counted 6)"
+		"$(counted 1)"
 }
 
 # assert_pops MECHANISM: empty pops count too, so the load gives only a minimum.
@@ -81,5 +90,5 @@ assert_vhost_requests() {
 # assert_kicks MECHANISM
 assert_kicks() {
 	assert_grep "kicks by $1" "$ERR"
-	assert_within 1 "$(summary_count web1 kicks)" "$(counted 7)"
+	assert_within 1 "$(summary_count web1 kicks)" "$(counted 2)"
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "target/ifaces.h"
+#include "target/ifaces_state.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -7,22 +7,6 @@
 #include "target/irqs.h"
 #include "util/log.h"
 #include "util/text.h"
-
-/* The kernel stacks devices no deeper. */
-#define MAX_NESTING 8
-#define MAX_LISTED 8
-
-struct ifaces {
-	struct netns_list namespaces;
-	uint32_t netns; /* the one that was asked for, or 0 for all */
-	bool named;
-	bool irqs;
-	bool started;
-	bool warned_denied;
-	map(bool) uppers;    /* by struct iface_id: named devices that stand for others */
-	map(size_t) current; /* by struct iface_id: an index of @all, plus one */
-	vec(struct iface) all;
-};
 
 static void make_root(const struct ifaces *ifaces, uint32_t netns, const char *name,
 		      char root[ROOT_SIZE])
@@ -36,7 +20,7 @@ static void make_root(const struct ifaces *ifaces, uint32_t netns, const char *n
 		snprintf(root, ROOT_SIZE, "%.15s@%s", name, suffix);
 }
 
-static struct iface *find(const struct ifaces *ifaces, struct iface_id id)
+struct iface *ifaces_find(const struct ifaces *ifaces, struct iface_id id)
 {
 	const size_t *position = map_get(&ifaces->current, &id, sizeof(id));
 
@@ -53,7 +37,7 @@ static struct iface *add(struct ifaces *ifaces, const struct iface *iface)
 	return &ifaces->all.at[*position - 1];
 }
 
-static struct iface *add_link(struct ifaces *ifaces, uint32_t netns, const struct link *link)
+struct iface *ifaces_add_link(struct ifaces *ifaces, uint32_t netns, const struct link *link)
 {
 	struct iface iface = {
 		.id = { netns, link->ifindex },
@@ -65,115 +49,13 @@ static struct iface *add_link(struct ifaces *ifaces, uint32_t netns, const struc
 	return add(ifaces, &iface);
 }
 
-static int read_links(struct ifaces *ifaces, uint32_t netns, struct links *links)
+int ifaces_read_links(struct ifaces *ifaces, uint32_t netns, struct links *links)
 {
 	int err = links_read(&ifaces->namespaces, netns, links);
 
 	/* The process that led to it may have gone, while others remain. */
 	if (err == -ENOENT && ifaces->netns && !netns_scan(&ifaces->namespaces, true))
 		err = links_read(&ifaces->namespaces, netns, links);
-	return err;
-}
-
-/* NOLINTBEGIN(misc-no-recursion): devices nest, to MAX_NESTING at most. */
-static int select_link(struct ifaces *ifaces, uint32_t netns, const struct links *links,
-		       const struct link *link, int depth);
-
-/* A container's macvlan sits on a device of the host. Gives the number of devices selected. */
-static int select_foreign(struct ifaces *ifaces, uint32_t netns, const struct link *upper,
-			  int depth)
-{
-	int result = netns_scan(&ifaces->namespaces, true);
-	uint32_t peer = links_peer_netns(&ifaces->namespaces, netns, upper->lower_nsid);
-	struct links links;
-
-	if (result || !peer || read_links(ifaces, peer, &links))
-		return result;
-	result = select_link(ifaces, peer, &links, links_by_index(&links, upper->lower), depth);
-	links_free(&links);
-	return result;
-}
-
-/* Selects the lowest devices under @link, or else @link itself. Gives their number. */
-static int select_link(struct ifaces *ifaces, uint32_t netns, const struct links *links,
-		       const struct link *link, int depth)
-{
-	int count = 0;
-
-	if (!link || depth > MAX_NESTING)
-		return 0;
-	if (link->lower && link->lower_nsid != NO_NSID)
-		count = select_foreign(ifaces, netns, link, depth + 1);
-	else if (link->lower)
-		count = select_link(ifaces, netns, links, links_by_index(links, link->lower),
-				    depth + 1);
-	for (size_t i = 0; link->is_master && count >= 0 && i < links->all.count; i++) {
-		int more =
-			links->all.at[i].master != link->ifindex
-				? 0
-				: select_link(ifaces, netns, links, &links->all.at[i], depth + 1);
-
-		count = more < 0 ? more : count + more;
-	}
-	if (count)
-		return count;
-	if (!find(ifaces, (struct iface_id){ netns, link->ifindex }) &&
-	    !add_link(ifaces, netns, link))
-		return -ENOMEM;
-	return 1;
-}
-/* NOLINTEND(misc-no-recursion) */
-
-static void list_roots(const struct ifaces *ifaces, size_t from, char *text, size_t size)
-{
-	size_t count = ifaces->all.count - from;
-
-	for (size_t i = 0; i < count && i < MAX_LISTED; i++)
-		text_append(text, size, "%s%s", i ? ", " : "", ifaces->all.at[from + i].root);
-	if (count > MAX_LISTED)
-		text_append(text, size, " and %zu more", count - MAX_LISTED);
-}
-
-static int select_name(struct ifaces *ifaces, const struct links *links, const char *name)
-{
-	const struct link *link = links_by_name(links, name);
-	size_t before = ifaces->all.count;
-	char list[1024] = "";
-	struct iface_id id;
-	int count;
-
-	if (!link) {
-		links_nearest(links, name, list, sizeof(list));
-		return log_error(-ENODEV, "no interface '%s' in %s network namespace; nearest: %s",
-				 name, ifaces->netns == ifaces->namespaces.own ? "this" : "that",
-				 list);
-	}
-	count = select_link(ifaces, ifaces->netns, links, link, 0);
-	if (count < 0 || (!link->is_master && !link->lower))
-		return count < 0 ? count : 0;
-
-	id = (struct iface_id){ ifaces->netns, link->ifindex };
-	list_roots(ifaces, before, list, sizeof(list));
-	if (find(ifaces, id))
-		log_warn("%s is a %s, but none of its lower devices was found", name, link->kind);
-	else
-		log_info(
-			"%s is a %s, so it stands for its lower devices, with all their traffic: %s",
-			name, link->kind, *list ? list : "already named");
-	return !link->is_master || map_put(&ifaces->uppers, &id, sizeof(id)) ? 0 : -ENOMEM;
-}
-
-static int select_names(struct ifaces *ifaces, const struct iface_options *options)
-{
-	struct links links;
-	int err = read_links(ifaces, ifaces->netns, &links);
-
-	if (err)
-		return log_error(err, "cannot list the interfaces of that namespace: %s%s",
-				 strerror(-err), err == -EPERM ? "; it takes CAP_SYS_ADMIN" : "");
-	for (size_t i = 0; !err && i < options->names.count; i++)
-		err = select_name(ifaces, &links, options->names.at[i]);
-	links_free(&links);
 	return err;
 }
 
@@ -224,15 +106,15 @@ static int refresh_link(struct ifaces *ifaces, uint32_t netns, const struct link
 	struct iface *iface;
 
 	if (map_get(&ifaces->uppers, &id, sizeof(id)) &&
-	    select_link(ifaces, netns, links, link, 0) < 0)
+	    ifaces_select(ifaces, netns, links, link) < 0)
 		return -ENOMEM;
-	if (ifaces->named && !find(ifaces, id) && readopt(ifaces, id, link))
+	if (ifaces->named && !ifaces_find(ifaces, id) && readopt(ifaces, id, link))
 		return -ENOMEM;
-	iface = find(ifaces, id);
+	iface = ifaces_find(ifaces, id);
 	if (!ifaces->named) {
 		make_root(ifaces, netns, link->name, root);
 		if (!iface || strcmp(root, iface->root) != 0)
-			iface = add_link(ifaces, netns, link);
+			iface = ifaces_add_link(ifaces, netns, link);
 		if (!iface)
 			return -ENOMEM;
 	}
@@ -245,7 +127,7 @@ static int refresh_link(struct ifaces *ifaces, uint32_t netns, const struct link
 static int refresh_netns(struct ifaces *ifaces, uint32_t netns)
 {
 	struct links links;
-	int err = read_links(ifaces, netns, &links);
+	int err = ifaces_read_links(ifaces, netns, &links);
 
 	if (err && err != -ENOENT && err != -ENOMEM) {
 		if (!ifaces->warned_denied)
@@ -370,7 +252,7 @@ int ifaces_open(const struct iface_options *options, struct ifaces **out)
 		err = netns_resolve(&ifaces->namespaces, options->netns, &ifaces->netns);
 	else if (ifaces->named)
 		ifaces->netns = ifaces->namespaces.own;
-	return !err && ifaces->named ? select_names(ifaces, options) : err;
+	return !err && ifaces->named ? ifaces_select_names(ifaces, options) : err;
 }
 
 void ifaces_free(struct ifaces *ifaces)
@@ -389,7 +271,7 @@ void ifaces_free(struct ifaces *ifaces)
 bool ifaces_root(const struct ifaces *ifaces, struct iface_id id, const char *name,
 		 char root[ROOT_SIZE])
 {
-	const struct iface *iface = find(ifaces, id);
+	const struct iface *iface = ifaces_find(ifaces, id);
 
 	if (ifaces->named) {
 		if (iface)
@@ -447,7 +329,7 @@ void ifaces_describe(const struct ifaces *ifaces, char *text, size_t size)
 
 	netns_name(&ifaces->namespaces, ifaces->netns, name);
 	if (ifaces->named)
-		list_roots(ifaces, 0, text, size);
+		ifaces_list_roots(ifaces, 0, text, size);
 	else if (ifaces->netns)
 		text_append(text, size, "every interface in namespace %s", name);
 	else

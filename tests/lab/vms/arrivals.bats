@@ -12,8 +12,10 @@ setup_file() {
 	need_guests web1 db1
 	wait_until grep -q 'now hooked.*vhost' "$ERR"
 	wait_until grep -q 'found the VM web1' "$ERR"
-	tinyvm 3000 2000 >"$BATS_FILE_TMPDIR/threads"
-	wait_until grep -q 'tinyvm .* has exited' "$ERR"
+	if is_x86; then
+		tinyvm 3000 2000 >"$BATS_FILE_TMPDIR/threads"
+		wait_until grep -q 'tinyvm .* has exited' "$ERR"
+	fi
 	# shellcheck disable=SC2016 # The guest expands it.
 	guest_run web1 'guestload burst 10 /dev/vda && guestload send 5000 $HOST && guestload spin 1s'
 	stop_trace
@@ -28,12 +30,14 @@ setup() {
 }
 
 @test "check says how to get KVM and vhost when they are not loaded, and still succeeds" {
+	needs_x86 "KVM as a module"
 	assert_grep '^missing +KVM ' "$BATS_FILE_TMPDIR/check"
 	assert_grep '^missing +vhost ' "$BATS_FILE_TMPDIR/check"
 	assert_grep 'modprobe' "$BATS_FILE_TMPDIR/check"
 }
 
 @test "one line says that KVM and vhost are not loaded" {
+	needs_x86 "KVM as a module"
 	assert "$(grep -v libbpf "$BATS_FILE_TMPDIR/start" | grep -Ec 'KVM|vhost|warning')" -eq 1
 	assert_grep 'KVM and vhost are not loaded' "$BATS_FILE_TMPDIR/start"
 }
@@ -43,13 +47,14 @@ setup() {
 	assert_grep "found the VM db1 \(pid $(guest_pid db1)\)" "$ERR"
 	assert_samples 50 '^web1;\[vcpu];\[guest]$'
 	assert_samples 50 '^db1;\[vcpu];\[guest]$'
-	assert_samples 10 '^web1;\[vcpu];\[exit:[a-z]+];.*;kvm_arch_vcpu_ioctl_run'
+	assert_samples 10 '^web1;\[vcpu];\[exit:[a-zA-Z_]+];.*;kvm_arch_vcpu_ioctl_run'
 	assert "$(summary_count web1 'requests by the VMM')" -ge 1000
 	assert "$(summary_count web1 'requests by vhost')" -ge 5000
 	assert "$(summary_count db1 'requests by vhost')" -lt 100
 }
 
 @test "a VMM that is not QEMU is found, and each of its vCPUs has exactly its planted exits" {
+	needs_x86 tinyvm
 	local writer halter
 	read -r writer halter <"$BATS_FILE_TMPDIR/threads"
 	assert "$(exit_counts "tinyvm .* thread $writer" | sed -n 1p)" = 'io 3000'
@@ -58,6 +63,7 @@ setup() {
 }
 
 @test "a VM that has exited is not found again" {
+	needs_x86 tinyvm
 	assert "$(grep -c 'found the VM tinyvm' "$ERR")" -eq 1
 	assert "$(grep -c 'tinyvm .* has exited' "$ERR")" -eq 1
 }

@@ -29,18 +29,19 @@ setup() {
 	if [[ $(uname -r) == 6.1.* ]]; then
 		assert_pops kprobe
 	else
-		assert_pops fentry
+		assert_pops "$ON_ENTRY"
 	fi
 }
 
 @test "packets through vhost-net, in both directions, give as many requests" {
-	assert_vhost_requests fentry
+	assert_vhost_requests "$ON_ENTRY"
 }
 
 @test "kicks agree within 1% with the guest's writes to its devices" {
-	assert_kicks fexit
+	assert_kicks "$ON_RETURN"
 }
 
 @test "interrupts agree within 1% with those that the guest's APIC accepted" {
+	needs_x86 "an APIC"
 	assert_within 1 "$(summary_count web1 interrupts)" "$(counted 8)"
 }

@@ -6,9 +6,9 @@ load ../lab
 HALT_POLL=/sys/module/kvm/parameters/halt_poll_ns
 
 setup_file() {
-	cp "$(command -v qemu-system-x86_64)" /run/qemu-system-x86_64
-	guest_start old1 --qemu /run/qemu-system-x86_64 -- -L /usr/share/qemu -L /usr/share/seabios
-	rm /run/qemu-system-x86_64
+	cp "$(command -v "$GUEST_QEMU")" /run/
+	guest_start old1 --qemu "/run/$GUEST_QEMU"
+	rm "/run/$GUEST_QEMU"
 	cp "$HALT_POLL" "${HALT_POLL}_grow_start" "$BATS_FILE_TMPDIR"
 }
 
@@ -25,7 +25,7 @@ teardown() {
 	cleanup
 	cp "$BATS_FILE_TMPDIR"/halt_poll_ns* "${HALT_POLL%/*}"
 	taskset -pc 0,1 "$WORKER" >/dev/null
-	cat "$REPORT"
+	[[ ! -e $REPORT ]] || cat "$REPORT"
 }
 
 run_delay_us() {
@@ -51,6 +51,7 @@ run_delay_us() {
 }
 
 @test "port I/O is found to be an exit storm" {
+	needs_x86 "port I/O"
 	trace --virtio -o "$REPORT" -- tinyvm 20000 1
 	assert_grep '^1\. Device emulation causes an exit storm: tinyvm made 2000. exits' "$REPORT"
 }
@@ -73,6 +74,7 @@ run_delay_us() {
 }
 
 @test "--slower-than times each exit, without the wait of a halt" {
+	needs_x86 "port I/O"
 	start_trace --pid old1 --slower-than 1us -o "$BATS_TEST_TMPDIR/slow.json" -o "$REPORT" -o -
 	guest_run old1 'guestload port 3000 /dev/port; sleep 3'
 	stop_trace
@@ -94,7 +96,7 @@ run_delay_us() {
 	guest_run old1 'guestload burst 3s /dev/vda'
 	stop_trace
 	assert_samples 20 '^\[virtio];virtio_queue_rq'
-	assert_samples 5 '^old1;\[iothread];.*;virtio_blk_handle_vq;virtqueue_pop'
+	assert_samples 5 "^old1;\\[iothread];.*$(! is_linux 5.15 || echo ';virtio_blk_handle_vq');virtqueue_pop"
 	assert_grep '^\[virtio]: ' "$REPORT"
 	assert_grep '^old1 \(pid' "$REPORT"
 	assert_grep '^ +self +total +function' "$REPORT"

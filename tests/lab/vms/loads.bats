@@ -14,6 +14,7 @@ assert_on_top() {
 }
 
 @test "port I/O puts its reason on top, over the time in the kernel and in QEMU alike" {
+	needs_x86 "port I/O"
 	start_trace --pid web1
 	guest_run web1 'guestload port 10000 /dev/port'
 	stop_trace
@@ -24,6 +25,7 @@ assert_on_top() {
 
 # Linux sets a timer twice for each sleep, so in web1 these would be outnumbered by msr exits.
 @test "halts put their reason on top" {
+	needs_x86 tinyvm
 	trace --virtio -- tinyvm 1 10000
 	assert_on_top tinyvm hlt
 }
@@ -38,6 +40,7 @@ assert_on_top() {
 }
 
 @test "a QEMU without KVM is traced when it is named" {
+	needs_x86 "its firmware"
 	# Its firmware looks for something to boot, over and over.
 	spawn timeout 60 qemu-system-x86_64 -name soft1,debug-threads=on -accel tcg -m 16 \
 		-nodefaults -display none -boot reboot-timeout=0 -pidfile "$BATS_TEST_TMPDIR/pid"

@@ -66,6 +66,8 @@ sampler_stacks() {
 }
 
 @test "receive work beside a spinning vCPU is neither lost nor counted as [guest]" {
+	needs_linux 5.11 "a stack right after an exit"
+	needs_x86 "the reading of ftrace's stacks"
 	local receive loop guest
 	watch_sampler
 	start_trace --netns "$RX" --pid web1 -C 1 -F 499 --by comm
@@ -90,6 +92,7 @@ sampler_stacks() {
 }
 
 @test "its calls have whole stacks, with none of the hook's frames" {
+	needs_linux 5.11 "a stack right after an exit"
 	start_trace --iface eth4 -m calls -C 1
 	start_loads
 	wait_until has_received 5000

@@ -82,11 +82,12 @@ assert_roles_match_cpu_times() {
 
 @test "a vCPU's stack runs unbroken from its thread's start, through the ioctl, into KVM" {
 	local run=';kvm_arch_vcpu_ioctl_run' some='([^;]+;)*'
+	needs_linux 5.15 "the unwinder"
 	start_trace --pid web1
-	guest_run web1 'guestload port 3s /dev/port'
+	guest_run web1 "guestload $(is_x86 && echo port 3s /dev/port || echo read 3s /dev/vda)"
 	stop_trace
-	assert_share 99 "];_*clone3?;start_thread;${some}kvm_cpu_exec;kvm_vcpu_ioctl;ioctl;\
-entry_SYSCALL_64[^;]*;${some}kvm_vcpu_ioctl$run" "^web1;\\[vcpu];.*$run"
+	assert_share 99 "];(_*clone3?|thread_start);start_thread;${some}kvm_cpu_exec;kvm_vcpu_ioctl;ioctl;\
+(entry_SYSCALL_64|el0t_64_sync)[^;]*;${some}kvm_vcpu_ioctl$run" "^web1;\\[vcpu];.*$run"
 }
 
 @test "--pid qemu traces every QEMU, and lists them" {
@@ -112,7 +113,7 @@ entry_SYSCALL_64[^;]*;${some}kvm_vcpu_ioctl$run" "^web1;\\[vcpu];.*$run"
 	assert_samples 10 '^web1;\[vcpu\];\[guest\]$'
 	assert_samples 1 '^web1;\[vhost\];.*;handle_tx'
 	# Naming this takes the right to read another user's mappings.
-	assert_samples 1 '^web1;\[iothread\];.*qemu-system-x86_64\+0x'
+	assert_samples 1 '^web1;\[iothread\];.*qemu-system-[a-z0-9_]*\+0x'
 }
 
 # This one leaves the guests idle.

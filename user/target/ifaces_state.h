@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The inside of a set of interfaces, for ifaces.c and ifaces_select.c. */
+#ifndef NETTRACE_TARGET_IFACES_STATE_H
+#define NETTRACE_TARGET_IFACES_STATE_H
+
+#include "target/ifaces.h"
+
+struct ifaces {
+	struct netns_list namespaces;
+	uint32_t netns; /* the one that was asked for, or 0 for all */
+	bool named;
+	bool irqs;
+	bool started;
+	bool warned_denied;
+	map(bool) uppers;    /* by struct iface_id: named devices that stand for others */
+	map(size_t) current; /* by struct iface_id: an index of @all, plus one */
+	vec(struct iface) all;
+};
+
+/* ifaces.c */
+struct iface *ifaces_find(const struct ifaces *ifaces, struct iface_id id);
+struct iface *ifaces_add_link(struct ifaces *ifaces, uint32_t netns, const struct link *link);
+int ifaces_read_links(struct ifaces *ifaces, uint32_t netns, struct links *links);
+
+/* ifaces_select.c */
+int ifaces_select_names(struct ifaces *ifaces, const struct iface_options *options);
+/* Selects the lowest devices under @link, or else @link itself. Gives their number. */
+int ifaces_select(struct ifaces *ifaces, uint32_t netns, const struct links *links,
+		  const struct link *link);
+void ifaces_list_roots(const struct ifaces *ifaces, size_t from, char *text, size_t size);
+
+#endif
