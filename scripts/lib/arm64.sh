@@ -17,6 +17,7 @@ build_for_arm64() {
 	cached "${ARM64_ROOT##*/}" make_foreign_root bookworm arm64 "${ARM64_PACKAGES[@]}"
 	BUILD=$BUILD/arm64
 	NETTRACE=$(realpath -ms "$BUILD/nettrace")
+	export NETTRACE
 	PKG_CONFIG_SYSROOT_DIR=$ARM64_ROOT \
 		PKG_CONFIG_LIBDIR=$ARM64_ROOT/usr/lib/aarch64-linux-gnu/pkgconfig \
 		build WERROR=1 CC="aarch64-linux-gnu-gcc --sysroot=$ARM64_ROOT" \

@@ -27,7 +27,7 @@ stop_jobs() {
 
 	for pid in $(jobs -p); do
 		# One that is stopped dies only once it runs again.
-		kill "$pid" 2>/dev/null && kill -CONT "$pid" 2>/dev/null || true
+		{ kill "$pid" && kill -CONT "$pid"; } 2>/dev/null || true
 	done
 	wait
 }

@@ -10,6 +10,12 @@ capture() {
 	${TRACE_NS:+ip netns exec "$TRACE_NS"} timeout -k 1 60 "$@" >"$OUT" 2>"$ERR" 3>&- || status=$?
 }
 
+# must COMMAND...: as capture, and it must succeed.
+must() {
+	capture "$@"
+	assert "$status" -eq 0
+}
+
 # try_trace ARGUMENT...: whatever the status.
 try_trace() {
 	capture "$NETTRACE" "$@"
@@ -17,8 +23,7 @@ try_trace() {
 
 # trace ARGUMENT...: must succeed.
 trace() {
-	try_trace "$@"
-	assert "$status" -eq 0
+	must "$NETTRACE" "$@"
 }
 
 # start_trace ARGUMENT...: return once nettrace, whose pid is $TRACE_PID, has attached.

@@ -45,11 +45,10 @@ setup() {
 
 # assert_static_traces KERNEL
 assert_static_traces() {
-	TRACE_NS='' capture "$REPO/scripts/lab" --kernel "$1" --bare '
+	TRACE_NS='' must "$REPO/scripts/lab" --kernel "$1" --bare '
 		ip link set lo up
 		udpload send 127.0.0.1 9 --seconds 20 >/dev/null &
 		nettrace-static --iface lo -d 1'
-	assert "$status" -eq 0
 	assert_samples 20 "^lo;net_rx_action;.*$IPV4"
 }
 

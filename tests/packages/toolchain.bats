@@ -10,7 +10,6 @@ load ../lib/roots
 	install_from_clone WERROR=1
 	assert_traces_in_root /usr/local/bin/nettrace
 	start_callchain "$BATS_TEST_TMPDIR/vmm"
-	capture bash -c "$(declare -f in_root); ROOT=$ROOT in_root nettrace --iface eth4 --pid $! \
+	must bash -c "$(declare -f in_root); ROOT=$ROOT in_root nettrace --iface eth4 --pid $! \
 		-m all,calls --slower-than 1ms -d 100ms --format text"
-	assert "$status" -eq 0
 }

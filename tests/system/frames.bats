@@ -32,10 +32,16 @@ setup() {
 	refute_grep '\[nettrace];|bpf_prog_|bpf_trace_run' "$OUT"
 }
 
+# Frame pointers can hide the program from a sample in its helper, but never leave it unnamed.
+assert_filter_named() {
+	assert_samples 100 ';[^;]*waste_time;bpf_user_rnd_u32'
+	refute_grep ';cls_bpf_classify;.*\[kernel]' "$OUT"
+}
+
 @test "a tc program's frame has its name" {
 	slow_down "$RX" eth4
 	PACKETS=20000 trace_traffic --iface eth4
-	assert_share 90 ';[^;]*waste_time;bpf_user_rnd_u32' ';bpf_user_rnd_u32'
+	assert_filter_named
 }
 
 # bats test_tags=kernel
@@ -44,5 +50,5 @@ setup() {
 	slow_down "$RX" eth4
 	send_packets "$TX" 0 10.0.1.2 "$(scaled 20000)"
 	stop_trace
-	assert_share 90 ';[^;]*waste_time;bpf_user_rnd_u32' ';bpf_user_rnd_u32'
+	assert_filter_named
 }

@@ -134,7 +134,8 @@ lost() {
 
 # render STACKS: their folded text into $OUT. Prints the peak memory.
 render() {
-	synthetic "$1" 256 | command time -f %M "$NETTRACE" report -q --by cpu --format folded - 2>&1 >"$OUT"
+	synthetic "$1" 256 | command time -f %M "$NETTRACE" report -q --by cpu -o "$OUT.folded" - 2>&1
+	mv "$OUT.folded" "$OUT"
 }
 
 # bats test_tags=memory

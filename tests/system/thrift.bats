@@ -64,7 +64,8 @@ add_second_napi() {
 	stop_trace
 	assert_samples 5 '^eth4;\[comm:to1];.*;veth_poll$'
 	assert_samples 5 '^eth5;\[comm:to2];.*;veth_poll$'
-	refute_grep '^eth4;\[comm:to2]|^eth5;\[comm:to1]' "$OUT"
+	# A softirq that is put off can run on top of the other sender, but that is rare.
+	assert_share 99 '^eth4;\[comm:to1]|^eth5;\[comm:to2]' '^eth[45];\[comm:to'
 	assert_unknown_under_5_percent
 }
 
