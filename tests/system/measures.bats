@@ -95,8 +95,8 @@ weighted() {
 hog() {
 	local spin=(taskset -c 1 "$BATS_TEST_TMPDIR/hog" -c 'while :; do :; done')
 	ln -s /bin/sh "$BATS_TEST_TMPDIR/hog"
-	run -124 timeout 0.3 "${spin[@]}"
-	run -124 timeout 0.7 "${URGENT[@]}" "${spin[@]}"
+	run -124 timeout "$((3 * SLOWNESS))e-1" "${spin[@]}"
+	run -124 timeout "$((7 * SLOWNESS))e-1" "${URGENT[@]}" "${spin[@]}"
 }
 
 # bats test_tags=kernel
