@@ -19,7 +19,7 @@ struct search {
 	__u32 anchors; /* more than one, if an earlier call has left its own behind */
 	__u32 live;    /* the words at or above the stack pointer */
 	__u32 fitting; /* NAPIs that lie where they do in their own polls */
-	bool saw_traced;
+	bool saw_any, saw_traced;
 };
 
 PER_CPU_ARRAY(struct search, 1) nt_searches SEC(".maps");
@@ -92,6 +92,7 @@ __noinline int napi_try(__u32 index)
 	known = napi_known(word);
 	if (!known)
 		return false;
+	search->saw_any = true;
 	search->saw_traced |= known->traced;
 	holders = napi_holders(word);
 
@@ -139,7 +140,7 @@ __noinline int napi_find(__u32 slot)
 	if (!napi_can_be_found() || !scratch || !search)
 		return NAPI_IN_DOUBT;
 	depth = scratch->place.poller_depth ? scratch->place.poller_depth : 1;
-	search->napi = search->anchors = search->fitting = search->saw_traced = 0;
+	search->napi = search->anchors = search->fitting = search->saw_any = search->saw_traced = 0;
 	if (depth >= NT_MAX_FRAMES ||
 	    !read_window(search, scratch->registers.sp, scratch->stack.ips[depth]))
 		return NAPI_IN_DOUBT;
@@ -158,5 +159,7 @@ __noinline int napi_find(__u32 slot)
 		return NAPI_FOUND;
 	}
 	/* If the window reaches down to the stack pointer, there is nowhere else that it can be. */
-	return search->live != WINDOW_BITS && !search->saw_traced ? NAPI_NOT_TRACED : NAPI_IN_DOUBT;
+	if (search->live == WINDOW_BITS || search->saw_traced)
+		return NAPI_IN_DOUBT;
+	return search->saw_any ? NAPI_NOT_TRACED : NAPI_NOT_KNOWN;
 }

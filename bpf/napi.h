@@ -40,6 +40,7 @@ enum napi_verdict {
 	NAPI_IN_DOUBT,
 	NAPI_FOUND,
 	NAPI_NOT_TRACED,
+	NAPI_NOT_KNOWN, /* so it is a backlog, a dummy device's, or new */
 };
 
 /* napi.bpf.c: looks for the NAPI that the sample is polling, and sets its owner if it is found. */

@@ -6,10 +6,6 @@
  */
 #include "poll.h"
 
-/* One is no proof that a poll is over, since the kernel's unwinder can stop short without a word.
- */
-#define QUIET_TICKS 3
-
 int poll_name_one(__u32 index, __u64 dev, int queue);
 int poll_name(__u32 from, __u32 to, __u64 dev, int queue);
 int poll_finish(__u32 head);
@@ -292,8 +288,7 @@ __noinline int poll_release(bool between_polls)
 
 	if (!state || !park)
 		return 0;
-	state->quiet_ticks = between_polls ? state->quiet_ticks + 1 : 0;
-	if (state->quiet_ticks >= QUIET_TICKS && state->done != state->head &&
+	if (between_polls && state->done != state->head &&
 	    !bpf_core_field_exists(struct task_struct, softirq_disable_cnt)) {
 		if (park_at(park, state->done)->device)
 			poll_confirm();

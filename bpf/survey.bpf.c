@@ -21,6 +21,7 @@ __u32 surveys;
 static struct {
 	__u64 first_net, net, device_link, dev, napi_link;
 	__u32 queue, queues, napis;
+	__u64 on_backlog; /* the last traced device that may use it */
 	bool traced;
 } at;
 
@@ -61,6 +62,15 @@ static __always_inline void note_napi(void)
 	known->traced = at.traced;
 }
 
+/* Two that share a backlog will take turns, and then only the poll's hook tells them apart. */
+static __always_inline void note_backlog(void)
+{
+	hooks.packet_wanted = true;
+	if (at.on_backlog && at.on_backlog != at.dev)
+		hooks.poll_wanted = true;
+	at.on_backlog = at.dev;
+}
+
 static __always_inline bool is_steered(struct netdev_rx_queue *queue)
 {
 	struct netdev_rx_queue___tagged *tagged = (void *)queue;
@@ -84,7 +94,7 @@ static __always_inline void check_queue(void)
 	struct known_napi *known = NULL;
 
 	if (is_steered(queue))
-		hooks.packet_wanted = true;
+		note_backlog();
 	if (bpf_core_field_exists(queue->napi))
 		known = napi_known((__u64)BPF_CORE_READ(queue, napi));
 	if (known)
@@ -135,7 +145,7 @@ static __always_inline void enter_device(void)
 		at.queues = BPF_CORE_READ(dev, real_num_rx_queues);
 		kind = device_kind(at.dev);
 		if (!avoids_backlog(dev, kind))
-			hooks.packet_wanted = true;
+			note_backlog();
 		/* An IFF_NAPI tap's writes are named by its polls. */
 		if (at.napi_link && (kind == KIND_TUN || !napi_can_be_found()))
 			hooks.poll_wanted = true;

@@ -77,8 +77,11 @@ __noinline int thrift_sample(__u32 slot)
 	if (place->poller_depth ? !place->in_backlog && is_outside_poll(scratch)
 				: place->context != NT_MARK_BUSY_POLL && !place->flushing) {
 		scratch->key.owner = NT_OWNER_SHARED;
-	} else if (verdict == NAPI_NOT_TRACED && !is_hooked(NT_HOOK_PACKET)) {
+	} else if (verdict != NAPI_IN_DOUBT && !is_hooked(NT_HOOK_PACKET)) {
 		scratch->key.owner = NT_OWNER_UNWATCHED;
+	} else if (verdict == NAPI_NOT_KNOWN && state->packet.dev) {
+		/* Frame pointers have hidden process_backlog. */
+		return park_for_next_packet(slot, state);
 	} else {
 		scratch->key.owner = NT_OWNER_UNKNOWN;
 		thrift_doubt();

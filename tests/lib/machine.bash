@@ -8,7 +8,7 @@ else
 	# Enough for hundreds of samples from a fifth of a second of traffic.
 	SLOWNESS=1 HZ=4999 PAUSE=0.02
 fi
-export HZ PAUSE
+export HZ PAUSE SLOWNESS
 
 # scaled COUNT: as many packets as give about the same number of samples here.
 scaled() {

@@ -24,7 +24,6 @@ trace_callchains() {
 	assert_share 99 "^$NAME-one;\[main];(.*;)?main;outer;inner;leaf\$" ';leaf$'
 }
 
-# bats test_tags=kernel
 @test "a thread that starts in mid-capture is followed, as [other]" {
 	trace_callchains --pid "$ONE"
 	assert_share 99 "^$NAME-one;\[other];(.*;)?worker;worker_leaf\$" ';worker_leaf$'

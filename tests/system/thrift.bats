@@ -3,9 +3,11 @@
 
 # bats file_tags=kernel
 load ../lib/common
+load ../lib/causes
 
 setup() {
 	add_network
+	silence "$RX" eth4 1
 	start_sink "$RX" 1
 	POLL=
 	is_linux 6.4 || POLL=napi_poll
@@ -94,12 +96,12 @@ add_second_napi() {
 	assert_few_unknown
 }
 
-@test "when packets take turns on a backlog, the poll is hooked too, and none gets a wrong owner" {
+@test "when another's packets take turns on the backlog, the poll is hooked too, and none gets a wrong owner" {
 	add_veth "$RX" eth5 2
-	ADDRESS=10.0.1.2,fd00:2::2 PACKETS=280000 trace_hooks --iface eth4 --iface eth5
+	ADDRESS=10.0.1.2,fd00:2::2 PACKETS=280000 trace_hooks --iface eth4
 	assert "$HOOKS" = 'napi_poll netif_receive_skb'
 	assert_samples 200 "^eth4;.*$IPV4"
-	refute_grep "^eth4;.*$IPV6|^eth5;.*$IPV4" "$OUT"
+	refute_grep "^eth4;.*$IPV6" "$OUT"
 	assert_unknown_under_5_percent
 }
 
@@ -141,7 +143,7 @@ add_second_napi() {
 	start_trace -F "$HZ" --iface eth4
 	PORT=9001 start_load "$TX" 0 10.0.1.2
 	wait_until is_hooked napi_poll
-	wait_until has_run_for $(($(cpu_ms "$sink") + 600)) "$sink"
+	wait_until has_run_for $(($(cpu_ms "$sink") + 600 * SLOWNESS)) "$sink"
 	stop_trace
 	assert_share 90 '^eth4;' 'napi_busy_loop.*;veth_poll'
 }

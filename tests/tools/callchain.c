@@ -30,7 +30,7 @@ static int has_work(void)
 	struct timespec used;
 
 	syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
-	return !used.tv_sec && used.tv_nsec < work_ns;
+	return used.tv_sec * 1000000000L + used.tv_nsec < work_ns;
 }
 
 static FRAME void leaf(void)
@@ -78,6 +78,8 @@ int main(int argc, char **argv)
 
 	if (count < 1 || count > MAX_THREADS)
 		errx(2, "usage: callchain [THREADS]");
+	if (getenv("SLOWNESS"))
+		work_ns *= atoi(getenv("SLOWNESS"));
 	if (count > 1)
 		work_ns = CROWD_WORK_NS;
 	pthread_barrier_init(&all_started, NULL, count);

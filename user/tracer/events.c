@@ -91,8 +91,6 @@ static int add_wait(struct account *account, const struct capture_count *count)
 static int add_irq(struct account *account, const struct capture_count *count,
 		   struct kernel_stack *stack)
 {
-	const struct ksyms *ksyms = account->kernel->ksyms;
-	const struct ksym *handler = ksyms_find(ksyms, count->key->function);
 	char root[ROOT_SIZE];
 	size_t owners = ifaces_by_irq(account->ifaces, count->key->detail, count->key->name, root);
 	size_t depth = 0;
@@ -106,8 +104,11 @@ static int add_irq(struct account *account, const struct capture_count *count,
 		kernel_stack_cut(stack, depth + 1);
 		frames_add_kernel(&account->frames, stack);
 	} else {
-		frames_add(&account->frames, handler ? ksyms_name(ksyms, handler) : "[kernel]",
-			   FRAME_KERNEL);
+		const char *handler = kernel_name(account->kernel, count->key->function);
+
+		if (!handler)
+			return -ENOMEM;
+		frames_add(&account->frames, *handler ? handler : "[kernel]", FRAME_KERNEL);
 	}
 	return owners == 1 ? account_add(account, count, root, FRAME_INTERFACE)
 			   : account_add(account, count, ROOT_UNKNOWN, FRAME_MARKER);

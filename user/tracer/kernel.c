@@ -202,6 +202,15 @@ static int find_function(struct kernel *kernel, uint64_t address, struct kernel_
 	return err;
 }
 
+const char *kernel_name(struct kernel *kernel, uint64_t address)
+{
+	struct kernel_function function;
+
+	return find_function(kernel, address, &function)
+		       ? NULL
+		       : intern_get(&kernel->names, function.name);
+}
+
 /* A stack that starts in a trampoline can end there, with no other frame to tell whose it is. */
 static void claim_trampoline(const struct kernel *kernel, struct kernel_stack *stack)
 {

@@ -33,6 +33,9 @@ void kernel_close(struct kernel *kernel);
 
 bool kernel_has_function(const struct kernel *kernel, const char *name);
 
+/* "" if it has no name. That lasts until the next address is named. NULL if out of memory. */
+const char *kernel_name(struct kernel *kernel, uint64_t address);
+
 /* @raw may be NULL. The names last until the next stack is named. */
 int kernel_name_stack(struct kernel *kernel, const struct nt_stack *raw,
 		      struct kernel_stack *stack);
