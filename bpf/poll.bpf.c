@@ -266,7 +266,7 @@ __noinline int poll_sample(__u32 slot)
 		if (own_by_thread(scratch, &state->last))
 			return count_scratch(slot);
 		if (marks.has_poller && place->context != NT_MARK_BUSY_POLL &&
-		    !may_hide_poller(place)) {
+		    !(may_hide_poller(place) && state->last.napi)) {
 			scratch->key.owner = NT_OWNER_SHARED;
 			return count_scratch(slot);
 		}

@@ -4,6 +4,7 @@
 passed=0
 failures=()
 skips=()
+retries=()
 waiting=()
 
 # suite NAME COMMAND...
@@ -17,6 +18,7 @@ suite() {
 		case $line in
 		1..*) planned=$((planned + ${line#1..})) && continue ;;
 		'ok '*'# skip'* | *'ok '*'# SKIP'*) skips+=("$name: ${line#*ok }") ;;
+		'# tried again, '*) retries+=("$name: ${line#*, }") && continue ;;
 		'ok '*) passed=$((passed + 1)) ;;
 		'not ok '*) failures+=("$name: ${line#not ok }") ;;
 		*) continue ;;
@@ -62,6 +64,7 @@ finish_suites() {
 }
 
 summarise() {
+	((${#retries[@]} == 0)) || printf 'tried again: %s\n' "${retries[@]}"
 	((${#skips[@]} == 0)) || printf 'skipped: %s\n' "${skips[@]}"
 	((${#failures[@]} == 0)) || printf 'failed: %s\n' "${failures[@]}"
 	echo "$passed passed, ${#failures[@]} failed, ${#skips[@]} skipped"

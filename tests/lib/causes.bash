@@ -17,6 +17,8 @@ add_router() {
 	ip -n "$RX" link add eth5 type veth peer name far0 netns "$FAR"
 	add_addresses "$RX" eth5 9 1
 	add_addresses "$FAR" far0 9 2
+	inside "$RX" sysctl -qw net.ipv6.conf.eth5.disable_ipv6=1
+	ip -n "$FAR" neighbour replace 10.0.9.1 dev far0 lladdr "$(net_read "$RX" eth5/address)"
 	inside "$RX" sysctl -qw net.ipv4.ip_forward=1
 	ip -n "$RX" neighbour replace 10.0.9.2 dev eth5 lladdr "$(net_read "$FAR" far0/address)"
 	ip -n "$TX" route add default via 10.0.1.2

@@ -27,6 +27,7 @@ source "$REPO/tests/lib/process.bash"
 source "$REPO/tests/lib/trace.bash"
 
 cleanup() {
+	retry_if_disturbed
 	stop_spawned
 	delete_namespaces
 	# bats shows this only when the test has failed.

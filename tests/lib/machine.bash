@@ -35,3 +35,32 @@ is_x86() {
 needs_x86() {
 	is_x86 || skip "$1 is for x86-64"
 }
+
+# Hundredths of a second: the time since boot, and the CPU time that a hypervisor has taken away.
+clocks() {
+	local up stolen
+	read -r up _ </proc/uptime
+	read -r _ _ _ _ _ _ _ _ stolen _ </proc/stat
+	echo "$((10#${up/./})) $stolen"
+}
+
+read -r STARTED_AT STOLEN_BEFORE < <(clocks)
+
+# For a test that counts exactly what a softirq or the scheduler does on another CPU. Some hosts hide
+# from every tracer, perf too, what happens on top of their own processes.
+may_be_hidden() {
+	DISTURBED='the kernel may have hidden events'
+}
+
+# A failed test is run again, twice at most, only if the machine is known to disturb it.
+retry_if_disturbed() {
+	local now stolen
+	read -r now stolen < <(clocks)
+	((25 * (stolen - STOLEN_BEFORE) <= now - STARTED_AT)) ||
+		DISTURBED="the hypervisor took $((stolen - STOLEN_BEFORE))0 ms"
+	if [[ ${BATS_TEST_NAME-} && -z ${BATS_TEST_COMPLETED-} && ${DISTURBED-} ]] &&
+		((BATS_TEST_TRY_NUMBER <= 2)); then
+		export BATS_TEST_RETRIES=2
+		echo "# tried again, since $DISTURBED: $BATS_TEST_DESCRIPTION" >&3
+	fi
+}

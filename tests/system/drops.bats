@@ -90,6 +90,7 @@ check_causes() {
 }
 
 @test "they are exact with RPS, and on the CPU that it chose" {
+	may_be_hidden
 	add_eth6
 	use_rps "$RX" eth4 1
 	use_rps "$RX" eth6 1

@@ -108,6 +108,7 @@ handled() {
 }
 
 @test "RPS: with it and without, the drops are what was sent and not received" {
+	may_be_hidden
 	local log=$BATS_TEST_TMPDIR/received sent=20000 total=0 run sink
 	for run in off on; do
 		[[ $run == off ]] || use_rps "$RX" eth4 1

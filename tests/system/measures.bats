@@ -101,6 +101,7 @@ hog() {
 
 # bats test_tags=kernel
 @test "wait names the hog beside a NAPI thread, agrees with schedstat, and finds it starved" {
+	may_be_hidden
 	local before load
 	add_threaded_device
 	taskset -pc 1 "$THREAD" >/dev/null
@@ -123,6 +124,7 @@ hog() {
 
 # bats test_tags=kernel
 @test "wait has ksoftirqd's wait and the softirq's delay, under [shared]" {
+	may_be_hidden
 	local thread outer inner load waited
 	thread=$(pgrep -x ksoftirqd/1)
 	use_rps "$RX" eth4 1
@@ -164,6 +166,7 @@ hog() {
 # A sender's own buffer would fill before the backlog, so the packets are forwarded first.
 # bats test_tags=kernel
 @test "a full backlog's drops are under its interface, and agree with that one's counter" {
+	may_be_hidden
 	local dropped count
 	needs_linux 5.18 "the reason CPU_BACKLOG"
 	count=$(($(sysctl -n net.core.netdev_max_backlog) + $(scaled 30000)))

@@ -73,13 +73,14 @@ int main(int argc, char **argv)
 {
 	static pthread_t threads[MAX_THREADS];
 	int count = argc > 1 ? atoi(argv[1]) : 1;
+	const char *slowness = getenv("SLOWNESS");
 	sigset_t start;
 	int signo;
 
 	if (count < 1 || count > MAX_THREADS)
 		errx(2, "usage: callchain [THREADS]");
-	if (getenv("SLOWNESS"))
-		work_ns *= atoi(getenv("SLOWNESS"));
+	if (slowness)
+		work_ns *= atoi(slowness);
 	if (count > 1)
 		work_ns = CROWD_WORK_NS;
 	pthread_barrier_init(&all_started, NULL, count);

@@ -127,8 +127,7 @@ static void end_period(struct server *server)
 		warn_of_losses(server, period);
 		server->err = metrics_add(&server->metrics, period);
 	}
-	for_each_pull(pull, server)
-	{
+	for_each_pull(pull, server) {
 		if (!server->err && pull->request)
 			feed_pull(pull, period, now);
 	}
@@ -155,8 +154,7 @@ static void serve_metrics(struct server *server, struct request *request)
 static void start_pull(struct server *server, struct request *request, uint64_t seconds)
 {
 	end_period(server);
-	for_each_pull(pull, server)
-	{
+	for_each_pull(pull, server) {
 		if (pull->request)
 			continue;
 		*pull = (struct pull){ request, server->period_start + seconds * NS_PER_S, NULL };
@@ -206,8 +204,7 @@ static void abandon(struct request *request, void *arg)
 {
 	struct server *server = arg;
 
-	for_each_pull(pull, server)
-	{
+	for_each_pull(pull, server) {
 		if (pull->request == request)
 			finish_pull(pull, "The connection was closed.\n");
 	}
@@ -229,8 +226,7 @@ void server_close(struct server *server)
 {
 	if (!server)
 		return;
-	for_each_pull(pull, server)
-	{
+	for_each_pull(pull, server) {
 		if (pull->request)
 			finish_pull(pull, "nettrace is stopping.\n");
 	}
@@ -249,8 +245,7 @@ static uint64_t period_deadline(const struct server *server)
 	uint64_t earliest = server->period_start + SHORTEST_PERIOD_NS;
 	uint64_t end = server->period_start + LONGEST_PERIOD_NS;
 
-	for_each_pull(pull, server)
-	{
+	for_each_pull(pull, server) {
 		if (pull->request && pull->end < end)
 			end = pull->end;
 	}
