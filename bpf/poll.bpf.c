@@ -279,7 +279,8 @@ __noinline int poll_sample(__u32 slot)
 
 /*
  * Counts the samples that are ready. One that is still parked @between_polls was taken just
- * behind the last tracepoint, unless this is PREEMPT_RT, where a poll can be preempted.
+ * behind the last tracepoint, unless this is PREEMPT_RT, where a poll can be preempted. A stack
+ * that the kernel has cut short can look like that too, but not once a new poll has had a packet.
  */
 __noinline int poll_release(bool between_polls)
 {
@@ -292,7 +293,7 @@ __noinline int poll_release(bool between_polls)
 	    !bpf_core_field_exists(struct task_struct, softirq_disable_cnt)) {
 		if (park_at(park, state->done)->device)
 			poll_confirm();
-		else
+		else if (state->last.napi && !state->packet.frame)
 			poll_finish(state->head);
 	}
 

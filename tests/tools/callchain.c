@@ -22,6 +22,7 @@
 #define NO_TAIL_CALL() __asm__ volatile("")
 
 static long work_ns = 150000000;
+static int slowness = 1; /* of the machine: the lab's tests set it */
 static pthread_barrier_t all_started;
 
 /* It enters the kernel, so that the stacks have kernel frames too. */
@@ -36,7 +37,7 @@ static int has_work(void)
 static FRAME void leaf(void)
 {
 	while (has_work()) {
-		for (volatile int i = 0; i < 2000; i++)
+		for (volatile int i = 0; i < 2000 * slowness * slowness; i++)
 			continue;
 	}
 }
@@ -57,7 +58,7 @@ static FRAME void outer(void)
 static FRAME void worker_leaf(void)
 {
 	while (has_work()) {
-		for (volatile int i = 0; i < 3000; i++)
+		for (volatile int i = 0; i < 3000 * slowness * slowness; i++)
 			continue;
 	}
 }
@@ -73,14 +74,15 @@ int main(int argc, char **argv)
 {
 	static pthread_t threads[MAX_THREADS];
 	int count = argc > 1 ? atoi(argv[1]) : 1;
-	const char *slowness = getenv("SLOWNESS");
+	const char *factor = getenv("SLOWNESS");
 	sigset_t start;
 	int signo;
 
 	if (count < 1 || count > MAX_THREADS)
 		errx(2, "usage: callchain [THREADS]");
-	if (slowness)
-		work_ns *= atoi(slowness);
+	if (factor)
+		slowness = atoi(factor);
+	work_ns *= slowness;
 	if (count > 1)
 		work_ns = CROWD_WORK_NS;
 	pthread_barrier_init(&all_started, NULL, count);
