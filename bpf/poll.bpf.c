@@ -6,6 +6,9 @@
  */
 #include "poll.h"
 
+/* One is no proof that a poll is over, since the kernel can cut a stack short without a word. */
+#define QUIET_TICKS 4
+
 int poll_name_one(__u32 index, __u64 dev, int queue);
 int poll_name(__u32 from, __u32 to, __u64 dev, int queue);
 int poll_finish(__u32 head);
@@ -279,8 +282,7 @@ __noinline int poll_sample(__u32 slot)
 
 /*
  * Counts the samples that are ready. One that is still parked @between_polls was taken just
- * behind the last tracepoint, unless this is PREEMPT_RT, where a poll can be preempted. A stack
- * that the kernel has cut short can look like that too, but not once a new poll has had a packet.
+ * behind the last tracepoint, unless this is PREEMPT_RT, where a poll can be preempted.
  */
 __noinline int poll_release(bool between_polls)
 {
@@ -289,11 +291,12 @@ __noinline int poll_release(bool between_polls)
 
 	if (!state || !park)
 		return 0;
-	if (between_polls && state->done != state->head &&
+	state->quiet_ticks = between_polls ? state->quiet_ticks + 1 : 0;
+	if (state->quiet_ticks >= QUIET_TICKS && state->done != state->head &&
 	    !bpf_core_field_exists(struct task_struct, softirq_disable_cnt)) {
 		if (park_at(park, state->done)->device)
 			poll_confirm();
-		else if (state->last.napi && !state->packet.frame)
+		else
 			poll_finish(state->head);
 	}
 

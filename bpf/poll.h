@@ -27,10 +27,11 @@ struct poll_state {
 	struct packet packet;
 	struct packet first; /* of the current poll, or of the last until the next has one */
 	struct finished_poll last;
-	__u64 upper;	  /* the device that the current packet was last passed up to */
-	__u32 debt;	  /* for the samples that nothing could name */
-	__u64 started_at; /* the current poll, or 0 if that was not seen */
-	__u64 scalar;	  /* a pointer stored here reads back as a number */
+	__u64 upper;	   /* the device that the current packet was last passed up to */
+	__u32 quiet_ticks; /* in a row, that found the CPU in no poll */
+	__u32 debt;	   /* for the samples that nothing could name */
+	__u64 started_at;  /* the current poll, or 0 if that was not seen */
+	__u64 scalar;	   /* a pointer stored here reads back as a number */
 	/* Indexes of the park, which the hooks need not look up unless there is work. */
 	__u32 head;
 	__u32 named; /* samples before this have the device of their packet */
