@@ -57,6 +57,7 @@ run_delay_us() {
 }
 
 @test "halt polling is found to burn CPU" {
+	needs_linux 6.1 "changing halt_poll_ns under a running VM"
 	tee "$HALT_POLL" "${HALT_POLL}_grow_start" <<<1000000000 >/dev/null
 	start_trace --pid old1 -o "$REPORT"
 	# Polling gives up for the rest of a halt once another task wants the CPU, so halts are many.
