@@ -73,7 +73,7 @@ struct nt_range {
 	__u32 mark;
 };
 
-/* Append-only, since modules can add to it while the sampler reads it. */
+/* Modules change it while the sampler reads it, so a range's size is set last. 0 frees it. */
 struct nt_marks {
 	__u32 count;
 	bool has_poller; /* 5.10 inlines it */

@@ -95,9 +95,12 @@ static __always_inline bool is_passed_up(struct poll_state *state, struct sk_buf
 	if (!skb->skb_iif || frame == state->packet.frame ||
 	    state->packet.frame - frame >= MAX_NESTING_BYTES)
 		return false;
-	/* With no hook at the end of a poll, the frame may be an earlier poll's. */
-	return is_hooked(NT_HOOK_POLL) ||
-	       skb->skb_iif == BPF_CORE_READ((struct net_device *)lower, ifindex);
+	if (is_hooked(NT_HOOK_POLL) ||
+	    skb->skb_iif == BPF_CORE_READ((struct net_device *)lower, ifindex))
+		return true;
+	/* The frame is an earlier poll's, or a bond or a VLAN lies between. Only the hook tells. */
+	thrift_doubt();
+	return false;
 }
 
 /* Only packets tell the device of a backlog poll, and the queue of any poll. */

@@ -36,3 +36,9 @@ groups:
         for: 10m
         annotations:
           summary: nettrace's figures are too low, because of {{ $labels.cause }}.
+
+      - alert: NettraceIsThrottled
+        expr: rate(nettrace_losses_total{cause="missed"}[5m]) > 25
+        for: 10m
+        annotations:
+          summary: At 99 Hz, over a quarter of a CPU's samples are missed, so the figures are too low.

@@ -71,6 +71,10 @@ install_packages() {
 		apt-get -qq update >&2 || true
 		DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
 			"${missing[@]}" </dev/null >/dev/null || die "cannot install the packages"
+		# Debian starts it on every address, and the tests run their own.
+		if [[ " ${missing[*]} " == *' prometheus '* && -d /run/systemd/system ]]; then
+			systemctl -q disable --now prometheus.service
+		fi
 	fi
 	use_ubuntu_tools
 }

@@ -97,8 +97,9 @@ query() {
 	wait_until lacks_series 'interface="a'
 }
 
-@test "a named interface that is made anew is traced again" {
-	start_serve --iface eth4 -F 997
+@test "a named interface that is made anew is traced again, also beside a bridge" {
+	ip -n "$RX" link add br0 type bridge
+	start_serve --iface br0 --iface eth4 -F 997
 	send_packets "$TX" 0 10.0.1.2 1000
 	wait_until has_metric nettrace_interface_packets_total
 	ip -n "$RX" link delete eth4
@@ -221,6 +222,16 @@ has_connections() {
 	stop_trace TERM
 	wait "$client"
 	assert "$(<"$BATS_TEST_TMPDIR/status")" = 503
+}
+
+@test "nor does a pull that arrives together with SIGTERM make it fail" {
+	start_serve
+	kill -s STOP "$TRACE_PID"
+	status_of '/debug/pprof/profile?seconds=300' >/dev/null 3>&- &
+	wait_until has_connections
+	kill -s TERM "$TRACE_PID"
+	kill -s CONT "$TRACE_PID"
+	wait_trace
 }
 
 @test "--listen takes IPv6 and every address, warns off loopback, and refuses what it cannot have" {

@@ -41,6 +41,7 @@ struct capture {
 	uint64_t interval_ns;
 	uint32_t newest_program;
 	uint64_t programs_changed_at;
+	bool is_confirmed[NT_MAX_MARKS];
 	bool stopped;
 };
 
@@ -257,18 +258,35 @@ int capture_doorbell(const struct capture *capture)
 int capture_mark(struct capture *capture, const struct nt_range *range)
 {
 	struct nt_marks *marks = &capture->skeleton->bss->marks;
+	uint32_t slot = marks->count;
 
 	for (uint32_t i = 0; i < marks->count; i++) {
-		if (!memcmp(&marks->ranges[i], range, sizeof(*range)))
+		if (!memcmp(&marks->ranges[i], range, sizeof(*range))) {
+			capture->is_confirmed[i] = true;
 			return 0;
+		}
+		if (!marks->ranges[i].size)
+			slot = i;
 	}
-	if (marks->count == NT_MAX_MARKS)
+	if (slot == NT_MAX_MARKS)
 		return log_error(-ENOSPC, "this kernel has over %d functions to watch for",
 				 NT_MAX_MARKS);
-	marks->ranges[marks->count] = *range;
+	marks->ranges[slot].start = range->start;
+	marks->ranges[slot].mark = range->mark;
 	marks->has_poller |= range->mark == NT_MARK_POLLER;
-	__atomic_store_n(&marks->count, marks->count + 1, __ATOMIC_RELEASE);
+	__atomic_store_n(&marks->ranges[slot].size, range->size, __ATOMIC_RELEASE);
+	marks->count += slot == marks->count;
+	capture->is_confirmed[slot] = true;
 	return 0;
+}
+
+void capture_replace_marks(struct capture *capture, bool done)
+{
+	for (size_t i = 0; i < NT_MAX_MARKS; i++) {
+		if (done && !capture->is_confirmed[i])
+			capture->skeleton->bss->marks.ranges[i].size = 0;
+		capture->is_confirmed[i] &= done;
+	}
 }
 
 int capture_follow(struct capture *capture, uint32_t pid)

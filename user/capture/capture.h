@@ -64,6 +64,8 @@ int capture_doorbell(const struct capture *capture);
 
 /* Tells the sampler what a kernel function means. It does no harm to repeat one. */
 int capture_mark(struct capture *capture, const struct nt_range *range);
+/* Call it before and, @done, after giving all marks again. The others were an unloaded module's. */
+void capture_replace_marks(struct capture *capture, bool done);
 int capture_follow(struct capture *capture, uint32_t pid);
 void capture_forget(struct capture *capture, uint32_t pid);
 

@@ -207,6 +207,15 @@ bool counters_use_trampoline(const struct counters *counters, uint64_t key)
 	return false;
 }
 
+bool counters_use_return_probes(const struct counters *counters)
+{
+	vec_for_each(copy, &counters->copies) {
+		if (copy->mechanism == BY_KRETPROBE)
+			return true;
+	}
+	return false;
+}
+
 void counters_add_misses(const struct counters *counters, struct nt_stats *stats)
 {
 	vec_for_each(copy, &counters->copies)

@@ -45,6 +45,7 @@ void counters_detach_process(struct counters *counters, uint32_t pid);
 
 /* @key is the number in the name that kallsyms gives an fentry's trampoline. */
 bool counters_use_trampoline(const struct counters *counters, uint64_t key);
+bool counters_use_return_probes(const struct counters *counters);
 
 /* Adds the calls that the kernel kept from the hooks because they were nested. */
 void counters_add_misses(const struct counters *counters, struct nt_stats *stats);

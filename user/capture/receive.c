@@ -7,14 +7,29 @@
 #include "capture/skeleton.h"
 #include "util/log.h"
 
-void receive_trace(struct receive *receive, struct nt_iface_id id)
+bool receive_trace(struct receive *receive, struct nt_iface_id id)
 {
 	struct nettrace_bpf *skeleton = receive->skeleton;
 	bool traced = true;
 
-	if (skeleton->rodata->config.thrifty &&
-	    bpf_map_update_elem(bpf_map__fd(skeleton->maps.nt_traced), &id, &traced, BPF_ANY))
-		skeleton->bss->hooks.poll_wanted = skeleton->bss->hooks.packet_wanted = true;
+	return !skeleton->rodata->config.thrifty ||
+	       !bpf_map_update_elem(bpf_map__fd(skeleton->maps.nt_traced), &id, &traced, BPF_ANY);
+}
+
+void receive_forget(struct receive *receive)
+{
+	int fd = bpf_map__fd(receive->skeleton->maps.nt_traced);
+	struct nt_iface_id id;
+
+	while (!bpf_map_get_next_key(fd, NULL, &id) && !bpf_map_delete_elem(fd, &id))
+		;
+}
+
+void receive_want_all(struct receive *receive)
+{
+	struct nt_hooks *hooks = &receive->skeleton->bss->hooks;
+
+	hooks->poll_wanted = hooks->packet_wanted = true;
 }
 
 /* Gives @hook if it is new. */
@@ -41,7 +56,7 @@ int receive_update(struct receive *receive)
 		return 0;
 	if (!skeleton->rodata->config.thrifty ||
 	    bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.nt_survey), &once))
-		hooks->poll_wanted = hooks->packet_wanted = true;
+		receive_want_all(receive);
 
 	if (hooks->poll_wanted)
 		poll = attach(hooks, NT_HOOK_POLL, skeleton->progs.nt_poll,

@@ -12,8 +12,11 @@ struct receive {
 	struct nettrace_bpf *skeleton;
 };
 
-/* Tells the survey of a traced interface. It does no harm to repeat one. */
-void receive_trace(struct receive *receive, struct nt_iface_id id);
+/* Tells the survey of a traced interface. It does no harm to repeat one. False if there is no room.
+ */
+bool receive_trace(struct receive *receive, struct nt_iface_id id);
+void receive_forget(struct receive *receive);
+void receive_want_all(struct receive *receive);
 
 /* Surveys the devices, and attaches what they or the sampler now need. Gives those hooks' bits. */
 int receive_update(struct receive *receive);

@@ -11,12 +11,14 @@
 #include "util/clock.h"
 #include "util/log.h"
 
-/* Ending a period reads every interface's counters, so clients can ask for only so many. */
+/* Ending a period reads every interface's counters, so it gets only a part of the time. */
+#define PAUSE_FACTOR 10
 #define SHORTEST_PERIOD_NS (200 * NS_PER_MS)
 #define LONGEST_PERIOD_NS (5 * NS_PER_S)
 #define MAX_PULLS 32
 #define DEFAULT_SECONDS 30
 #define MAX_SECONDS 300
+#define STOPPING "nettrace is stopping.\n"
 #define TEXT(number) #number
 #define NUMBER(number) TEXT(number)
 
@@ -41,6 +43,8 @@ struct server {
 	struct metrics metrics;
 	struct pull pulls[MAX_PULLS];
 	uint64_t period_start;
+	uint64_t not_before; /* may the period end */
+	bool stopping;
 	bool warned[MEASURES][LOSSES];
 	int err;
 };
@@ -114,12 +118,20 @@ static void warn_of_losses(struct server *server, const struct profile *period)
 	}
 }
 
+static void pause_periods(struct server *server)
+{
+	uint64_t pause = (clock_now() - server->period_start) * PAUSE_FACTOR;
+
+	server->not_before =
+		server->period_start + (pause > SHORTEST_PERIOD_NS ? pause : SHORTEST_PERIOD_NS);
+}
+
 static void end_period(struct server *server)
 {
 	struct profile *period = NULL;
 	uint64_t now = clock_now();
 
-	if (server->err || now - server->period_start < SHORTEST_PERIOD_NS)
+	if (server->err || server->stopping || now < server->not_before)
 		return;
 	server->period_start = now;
 	server->err = tracer_take(server->tracer, &period);
@@ -127,6 +139,7 @@ static void end_period(struct server *server)
 		warn_of_losses(server, period);
 		server->err = metrics_add(&server->metrics, period);
 	}
+	pause_periods(server);
 	for_each_pull(pull, server) {
 		if (!server->err && pull->request)
 			feed_pull(pull, period, now);
@@ -153,6 +166,10 @@ static void serve_metrics(struct server *server, struct request *request)
 
 static void start_pull(struct server *server, struct request *request, uint64_t seconds)
 {
+	if (server->stopping) {
+		request_reply_text(request, UNAVAILABLE, STOPPING);
+		return;
+	}
 	end_period(server);
 	for_each_pull(pull, server) {
 		if (pull->request)
@@ -219,6 +236,7 @@ int server_open(int fd, struct tracer *tracer, struct server **out)
 		return -ENOMEM;
 	server->tracer = tracer;
 	server->period_start = clock_now();
+	pause_periods(server);
 	return http_open(fd, &(struct http_handlers){ handle, abandon, server }, &server->http);
 }
 
@@ -226,9 +244,10 @@ void server_close(struct server *server)
 {
 	if (!server)
 		return;
+	server->stopping = true;
 	for_each_pull(pull, server) {
 		if (pull->request)
-			finish_pull(pull, "nettrace is stopping.\n");
+			finish_pull(pull, STOPPING);
 	}
 	http_close(server->http);
 	metrics_free(&server->metrics);
@@ -242,14 +261,13 @@ int server_fd(const struct server *server)
 
 static uint64_t period_deadline(const struct server *server)
 {
-	uint64_t earliest = server->period_start + SHORTEST_PERIOD_NS;
 	uint64_t end = server->period_start + LONGEST_PERIOD_NS;
 
 	for_each_pull(pull, server) {
 		if (pull->request && pull->end < end)
 			end = pull->end;
 	}
-	return end < earliest ? earliest : end;
+	return end < server->not_before ? server->not_before : end;
 }
 
 uint64_t server_deadline(const struct server *server)

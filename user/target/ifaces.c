@@ -8,7 +8,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-static void make_root(const struct ifaces *ifaces, uint32_t netns, const char *name,
+void ifaces_make_root(const struct ifaces *ifaces, uint32_t netns, const char *name,
 		      char root[ROOT_SIZE])
 {
 	char suffix[NAME_MAX + 1];
@@ -45,7 +45,7 @@ struct iface *ifaces_add_link(struct ifaces *ifaces, uint32_t netns, const struc
 		.partial = ifaces->started && link->counters[LINK_RX_PACKETS],
 	};
 
-	make_root(ifaces, netns, link->name, iface.root);
+	ifaces_make_root(ifaces, netns, link->name, iface.root);
 	return add(ifaces, &iface);
 }
 
@@ -73,26 +73,35 @@ static void count_packets(struct iface *iface, const struct link *link)
 	iface->gone = false;
 }
 
+static int reindex(struct ifaces *ifaces)
+{
+	map_free(&ifaces->current);
+	vec_for_each(iface, &ifaces->all) {
+		size_t *position = map_put(&ifaces->current, &iface->id, sizeof(iface->id));
+
+		if (!position)
+			return -ENOMEM;
+		if (!*position || !iface->gone)
+			*position = iface - ifaces->all.at + 1;
+	}
+	return 0;
+}
+
 /* One that has gone and is made anew under its name is, to the user, the same interface. */
 static int readopt(struct ifaces *ifaces, struct iface_id id, const struct link *link)
 {
 	char root[ROOT_SIZE];
-	size_t *position;
 
-	make_root(ifaces, id.netns, link->name, root);
+	ifaces_make_root(ifaces, id.netns, link->name, root);
 	vec_for_each(iface, &ifaces->all) {
 		if (!iface->mourned || iface->id.netns != id.netns ||
 		    strcmp(iface->root, root) != 0)
 			continue;
-		position = map_put(&ifaces->current, &id, sizeof(id));
-		if (!position)
-			return -ENOMEM;
-		*position = iface - ifaces->all.at + 1;
 		iface->id = id;
 		iface->counted = false;
 		iface->partial = true;
 		log_info("%s is back", root);
-		break;
+		return reindex(ifaces);
 	}
 	return 0;
 }
@@ -102,17 +111,18 @@ static int refresh_link(struct ifaces *ifaces, uint32_t netns, const struct link
 			const struct link *link)
 {
 	struct iface_id id = { netns, link->ifindex };
-	char root[ROOT_SIZE];
+	char root[ROOT_SIZE] = {};
 	struct iface *iface;
 
-	if (map_get(&ifaces->uppers, &id, sizeof(id)) &&
+	ifaces_make_root(ifaces, netns, link->name, root);
+	if ((map_get(&ifaces->uppers, &id, sizeof(id)) ||
+	     (link->is_master && map_get(&ifaces->uppers, root, ROOT_SIZE))) &&
 	    ifaces_select(ifaces, netns, links, link) < 0)
 		return -ENOMEM;
 	if (ifaces->named && !ifaces_find(ifaces, id) && readopt(ifaces, id, link))
 		return -ENOMEM;
 	iface = ifaces_find(ifaces, id);
 	if (!ifaces->named) {
-		make_root(ifaces, netns, link->name, root);
 		if (!iface || strcmp(root, iface->root) != 0)
 			iface = ifaces_add_link(ifaces, netns, link);
 		if (!iface)
@@ -160,20 +170,6 @@ static bool has_turnover(const struct ifaces *ifaces)
 	return !ifaces->named || ifaces->uppers.values.count;
 }
 
-static int reindex(struct ifaces *ifaces)
-{
-	map_free(&ifaces->current);
-	vec_for_each(iface, &ifaces->all) {
-		size_t *position = map_put(&ifaces->current, &iface->id, sizeof(iface->id));
-
-		if (!position)
-			return -ENOMEM;
-		if (!*position || !iface->gone)
-			*position = iface - ifaces->all.at + 1;
-	}
-	return 0;
-}
-
 /* Of those that have gone, keeps one for each root with all their counts, or else none. */
 static int prune(struct ifaces *ifaces, bool keep_counts)
 {
@@ -188,7 +184,7 @@ static int prune(struct ifaces *ifaces, bool keep_counts)
 		if (heir && *heir) {
 			for (size_t i = 0; i < LINK_COUNTERS; i++)
 				ifaces->all.at[*heir - 1].changes[i] += iface->changes[i];
-		} else if (!iface->gone || keep_counts) {
+		} else if (!iface->gone || iface->named || keep_counts) {
 			ifaces->all.at[kept++] = *iface;
 			if (heir)
 				*heir = kept;
@@ -208,7 +204,7 @@ int ifaces_rescan(struct ifaces *ifaces)
 
 int ifaces_refresh(struct ifaces *ifaces)
 {
-	int err = ifaces->netns ? 0 : netns_scan(&ifaces->namespaces, true);
+	int err = ifaces->named ? 0 : netns_scan(&ifaces->namespaces, !ifaces->netns);
 
 	for (size_t i = 0; !err && i < ifaces->namespaces.all.values.count; i++) {
 		uint32_t netns = ifaces->namespaces.all.values.at[i].inode;
@@ -278,7 +274,7 @@ bool ifaces_root(const struct ifaces *ifaces, struct iface_id id, const char *na
 			text_copy(root, ROOT_SIZE, iface->root);
 		return iface;
 	}
-	make_root(ifaces, id.netns, name, root);
+	ifaces_make_root(ifaces, id.netns, name, root);
 	return !ifaces->netns || id.netns == ifaces->netns;
 }
 

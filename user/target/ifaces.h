@@ -27,6 +27,7 @@ struct iface {
 	struct iface_id id;
 	char root[ROOT_SIZE];
 	bool is_tap;
+	bool named; /* itself, so it is waited for when it has gone */
 	bool gone;
 	bool mourned; /* the user has been told so */
 	bool counted; /* its counters could be read */
@@ -41,7 +42,7 @@ struct ifaces;
 int ifaces_open(const struct iface_options *options, struct ifaces **out);
 void ifaces_free(struct ifaces *ifaces);
 
-/* Cheap: notices new names of namespaces. Call it before ifaces_root(). */
+/* Cheap: notices new names of namespaces. Call it, or ifaces_refresh(), once before a drain. */
 int ifaces_rescan(struct ifaces *ifaces);
 /* Reads the counters, and notices the interfaces that came and went. */
 int ifaces_refresh(struct ifaces *ifaces);

@@ -78,7 +78,7 @@ static int select_name(struct ifaces *ifaces, const struct links *links, const c
 {
 	const struct link *link = links_by_name(links, name);
 	size_t before = ifaces->all.count;
-	char list[1024] = "";
+	char list[1024] = "", root[ROOT_SIZE] = {};
 	struct iface_id id;
 	int count;
 
@@ -89,10 +89,14 @@ static int select_name(struct ifaces *ifaces, const struct links *links, const c
 				 list);
 	}
 	count = ifaces_select(ifaces, ifaces->netns, links, link);
-	if (count < 0 || (!link->is_master && !link->lower))
-		return count < 0 ? count : 0;
-
+	if (count < 0)
+		return count;
 	id = (struct iface_id){ ifaces->netns, link->ifindex };
+	if (!link->is_master && !link->lower) {
+		ifaces_find(ifaces, id)->named = true;
+		return 0;
+	}
+
 	ifaces_list_roots(ifaces, before, list, sizeof(list));
 	if (ifaces_find(ifaces, id))
 		log_warn("%s is a %s, but none of its lower devices was found", name, link->kind);
@@ -100,7 +104,13 @@ static int select_name(struct ifaces *ifaces, const struct links *links, const c
 		log_info(
 			"%s is a %s, so it stands for its lower devices, with all their traffic: %s",
 			name, link->kind, *list ? list : "already named");
-	return !link->is_master || map_put(&ifaces->uppers, &id, sizeof(id)) ? 0 : -ENOMEM;
+	if (!link->is_master)
+		return 0;
+	ifaces_make_root(ifaces, id.netns, link->name, root);
+	return map_put(&ifaces->uppers, &id, sizeof(id)) &&
+			       map_put(&ifaces->uppers, root, ROOT_SIZE)
+		       ? 0
+		       : -ENOMEM;
 }
 
 int ifaces_select_names(struct ifaces *ifaces, const struct iface_options *options)

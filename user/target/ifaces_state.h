@@ -12,12 +12,14 @@ struct ifaces {
 	bool irqs;
 	bool started;
 	bool warned_denied;
-	map(bool) uppers;    /* by struct iface_id: named devices that stand for others */
+	map(bool) uppers;    /* by root and by id: named devices that stand for others */
 	map(size_t) current; /* by struct iface_id: an index of @all, plus one */
 	vec(struct iface) all;
 };
 
 /* ifaces.c */
+void ifaces_make_root(const struct ifaces *ifaces, uint32_t netns, const char *name,
+		      char root[ROOT_SIZE]);
 struct iface *ifaces_find(const struct ifaces *ifaces, struct iface_id id);
 struct iface *ifaces_add_link(struct ifaces *ifaces, uint32_t netns, const struct link *link);
 int ifaces_read_links(struct ifaces *ifaces, uint32_t netns, struct links *links);

@@ -96,10 +96,12 @@ static int load(struct kernel *kernel)
 	kernel->generation += !kernel->ksyms || ksyms_modules_changed(kernel->ksyms, MODULES);
 	kernel_close(kernel);
 	kernel->ksyms = ksyms;
-	if (kernel->lookup)
-		return mark_by_lookup(kernel);
-	programs_each_function(limit_program, ksyms);
-	return mark_from_list(kernel);
+	if (!kernel->lookup)
+		programs_each_function(limit_program, ksyms);
+	capture_replace_marks(kernel->capture, false);
+	err = kernel->lookup ? mark_by_lookup(kernel) : mark_from_list(kernel);
+	capture_replace_marks(kernel->capture, true);
+	return err;
 }
 
 /* A lookup finds only one function of a name, and misses those that the linker has renamed. */
@@ -219,6 +221,10 @@ static void claim_trampoline(const struct kernel *kernel, struct kernel_stack *s
 	if (text_starts(*last, TRAMPOLINE) &&
 	    counters_use_trampoline(capture_counters(kernel->capture),
 				    strtoull(*last + strlen(TRAMPOLINE), NULL, 10)))
+		*last = OWN_TRAMPOLINE;
+	/* 5.10 cannot unwind past a return probe's. */
+	if (!strcmp(*last, "kretprobe_trampoline") &&
+	    counters_use_return_probes(capture_counters(kernel->capture)))
 		*last = OWN_TRAMPOLINE;
 }
 

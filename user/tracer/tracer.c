@@ -104,6 +104,18 @@ static int refresh_ifaces(struct tracer *tracer)
 	return err;
 }
 
+static bool tell_survey(const struct tracer *tracer, struct receive *receive)
+{
+	for (size_t i = 0; i < ifaces_count(tracer->ifaces); i++) {
+		const struct iface *iface = ifaces_at(tracer->ifaces, i);
+		struct nt_iface_id id = { iface->id.netns, iface->id.ifindex };
+
+		if (!iface->gone && !receive_trace(receive, id))
+			return false;
+	}
+	return true;
+}
+
 /* Before a drain, since what the kernel took for another interface's work may no longer be. */
 static int follow_receive_path(struct tracer *tracer)
 {
@@ -112,10 +124,11 @@ static int follow_receive_path(struct tracer *tracer)
 
 	if (!tracer->ifaces)
 		return 0;
-	for (size_t i = 0; tracer->hooks.needs.named && i < ifaces_count(tracer->ifaces); i++) {
-		struct iface_id id = ifaces_at(tracer->ifaces, i)->id;
-
-		receive_trace(receive, (struct nt_iface_id){ id.netns, id.ifindex });
+	if (tracer->hooks.needs.named && !tell_survey(tracer, receive)) {
+		/* Those that have gone may be what fills its map. */
+		receive_forget(receive);
+		if (!tell_survey(tracer, receive))
+			receive_want_all(receive);
 	}
 	added = receive_update(receive);
 	if (added < 0)
@@ -204,11 +217,13 @@ static int drain(struct tracer *tracer)
 static int collect(struct tracer *tracer, bool completely)
 {
 	bool raised = rights_set(true);
-	int err = tracer->ifaces ? ifaces_rescan(tracer->ifaces) : 0;
+	int err = 0;
 
 	tracer->next_collect = clock_now() + capture_interval_ns(tracer->capture);
-	if (!err && (completely || clock_now() >= tracer->next_refresh))
+	if (completely || clock_now() >= tracer->next_refresh)
 		err = refresh_ifaces(tracer);
+	else if (tracer->ifaces)
+		err = ifaces_rescan(tracer->ifaces);
 	if (!err)
 		err = kernel_refresh(&tracer->kernel);
 	if (!err)
