@@ -2,7 +2,7 @@
 # An arm64 root for the lab, and a build for it.
 
 # The Debian 12 system that the tests need, and the libraries to link with.
-ARM64_PACKAGES=(base-files base-passwd bash bats binutils bpftool busybox-static coreutils curl dash
+ARM64_PACKAGES=(base-files base-passwd bash bats binutils bpftool bsdutils busybox-static coreutils curl dash
 	diffutils ethtool findutils grep gzip iproute2 jq kmod libc-bin libc6-dbg libcap2-bin
 	libdevel-nytprof-perl linux-perf mawk mount nftables procps qemu-system-arm sed systemd time
 	util-linux xz-utils)
