@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* A kernel stack, where perf has none to give. */
+/* A stack, where perf has none to give. */
 #include "stack.h"
 
 /* The sampler's outermost frame, in the interrupt's entry code, as last seen. */
@@ -63,3 +63,33 @@ __noinline int stack_from_task(__u32 slot, __u64 ip)
 	stack->ips[0] = ip;
 	return 0;
 }
+
+#ifdef __TARGET_ARCH_arm64
+/* A return address may be signed in the bits above these. */
+#define USER_ADDRESS_MASK ((1ULL << 48) - 1)
+
+/* On arm64, KVM marks the CPU as in a guest for all of KVM_RUN, so a vCPU gets no user stack. */
+__noinline int stack_from_frame_records(__u32 slot)
+{
+	struct scratch *scratch = array_at(&nt_scratch, slot);
+	struct user_pt_regs *regs;
+	__u64 record[2] = {}; /* the caller's record, and the return address */
+
+	if (!scratch || !bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs))
+		return 0;
+	regs = (struct user_pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	bpf_probe_read_kernel(&record[0], sizeof(record[0]), &regs->regs[29]);
+	bpf_probe_read_kernel(&record[1], sizeof(record[1]), &regs->pc);
+	for (__u32 i = 0; i < NT_MAX_FRAMES; i++) {
+		scratch->stack.ips[i] = record[1] & USER_ADDRESS_MASK;
+		scratch->stack.depth = i + 1;
+		if (!record[0]) {
+			scratch->stack.flags = 0;
+			break;
+		}
+		if (bpf_probe_read_user(record, sizeof(record), (void *)record[0]))
+			break;
+	}
+	return 0;
+}
+#endif

@@ -7,6 +7,7 @@
 
 /* stack.bpf.c */
 int stack_from_task(__u32 slot, __u64 ip);
+int stack_from_frame_records(__u32 slot);
 
 /* unwind.bpf.c */
 int unwind_user_stack(__u32 slot);
@@ -46,6 +47,10 @@ static __always_inline void store_user_stack(void *ctx, __u32 slot, struct scrat
 	if (!config.unwind)
 		stack_set_size(stack, bpf_get_stack(ctx, stack->ips, sizeof(stack->ips),
 						    BPF_F_USER_STACK));
+#ifdef __TARGET_ARCH_arm64
+	if (!stack->depth)
+		stack_from_frame_records(slot);
+#endif
 	stack->code_pages = BPF_CORE_READ(mm, exec_vm);
 	stack->image = BPF_CORE_READ(mm, start_stack) ^ BPF_CORE_READ(mm, end_code);
 	if (config.unwind)

@@ -25,7 +25,7 @@
 	"sk_skb_reason_drop kfree_skb* __raise_softirq_irqoff __napi_schedule* napi_schedule_rps " \
 	"ttwu_* try_to_wake_up __schedule"
 /* A uprobe traps twice: at its breakpoint, and after stepping the instruction that was there. */
-#define UPROBE_TRAPS "asm_exc_int3 asm_exc_debug uprobe_notify_resume el0_dbg"
+#define UPROBE_TRAPS "asm_exc_int3 asm_exc_debug uprobe_notify_resume el0_dbg el0_brk64 el0_softstp"
 /* What a stack that a hook took starts with. */
 #define HOOK_TOP HOOK_GLUE " bpf_prog_* bpf_get_* __bpf_get_* stack_trace_save*"
 /* The functions that our hooks call directly, in whose prologue the hook's own frame is missing. */

@@ -81,12 +81,14 @@ assert_roles_match_cpu_times() {
 }
 
 @test "a vCPU's stack runs unbroken from its thread's start, through the ioctl, into KVM" {
-	local run=';kvm_arch_vcpu_ioctl_run' some='([^;]+;)*'
+	local run=';kvm_arch_vcpu_ioctl_run' some='([^;]+;)*' caller='kvm_vcpu_ioctl;'
+	# On arm64, libc's ioctl has no frame record, which hides its caller.
+	is_x86 || caller=
 	needs_linux 5.15 "the unwinder"
 	start_trace --pid web1
 	guest_run web1 "guestload $(is_x86 && echo port 3s /dev/port || echo read 3s /dev/vda)"
 	stop_trace
-	assert_share 99 "];(_*clone3?|thread_start);start_thread;${some}kvm_cpu_exec;kvm_vcpu_ioctl;ioctl;\
+	assert_share 99 "];(_*clone3?|thread_start);start_thread;${some}kvm_cpu_exec;${caller}ioctl;\
 (entry_SYSCALL_64|el0t_64_sync)[^;]*;${some}kvm_vcpu_ioctl$run" "^web1;\\[vcpu];.*$run"
 }
 
