@@ -52,15 +52,15 @@ may_be_hidden() {
 	DISTURBED='the kernel may have hidden events'
 }
 
-# A failed test is run again, twice at most, only if the machine is known to disturb it.
+# A failed test is run again, four times at most, only if the machine is known to disturb it.
 retry_if_disturbed() {
 	local now stolen
 	read -r now stolen < <(clocks)
 	((25 * (stolen - STOLEN_BEFORE) <= now - STARTED_AT)) ||
 		DISTURBED="the hypervisor took $((stolen - STOLEN_BEFORE))0 ms"
 	if [[ ${BATS_TEST_NAME-} && -z ${BATS_TEST_COMPLETED-} && ${DISTURBED-} ]] &&
-		((BATS_TEST_TRY_NUMBER <= 2)); then
-		export BATS_TEST_RETRIES=2
+		((BATS_TEST_TRY_NUMBER <= 4)); then
+		export BATS_TEST_RETRIES=4
 		echo "# tried again, since $DISTURBED: $BATS_TEST_DESCRIPTION" >&3
 	fi
 }
