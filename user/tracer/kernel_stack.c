@@ -16,12 +16,13 @@
 	"__traceiter_* __bpf_trace_* bpf_trace_run* perf_trace_kvm_exit bpf_trampoline* "          \
 	"perf_trace_run_bpf_submit perf_trace_buf_* trace_call_bpf __bpf_prog_enter* "             \
 	"__bpf_prog_exit* __bpf_tramp_* ftrace_trampoline ftrace_regs_call* ftrace_ops_* "         \
-	"arch_ftrace_ops_* kprobe_* kretprobe_* pre_handler_kretprobe arch_rethook_* rethook_*"
+	"ftrace_caller arch_ftrace_ops_* kprobe_* kretprobe_* pre_handler_kretprobe arch_rethook_* rethook_*"
 #define HOOK_SITES                                                                                 \
 	"__napi_poll net_rx_action napi_busy_loop __napi_busy_loop busy_poll_stop "                \
 	"__netif_receive_skb_core netif_receive_skb svm_* vmx_* vcpu_enter_guest vcpu_run "        \
 	"kvm_arch_vcpu_ioctl_run kvm_set_msi_irq handle_softirqs __do_softirq vhost_* __vhost_* "  \
-	"__kvm_io_bus_write ioeventfd_write virtqueue_get_buf* "                                   \
+	"kvm_io_bus_write __kvm_io_bus_write ioeventfd_write irqfd_wakeup "                        \
+	"kvm_send_userspace_msi virtqueue_get_buf* "                                               \
 	"sk_skb_reason_drop kfree_skb* __raise_softirq_irqoff __napi_schedule* napi_schedule_rps " \
 	"ttwu_* try_to_wake_up __schedule"
 /* A uprobe traps twice: at its breakpoint, and after stepping the instruction that was there. */

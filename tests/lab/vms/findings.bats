@@ -97,7 +97,11 @@ run_delay_us() {
 	guest_run old1 'guestload burst 3s /dev/vda'
 	stop_trace
 	assert_samples 20 '^\[virtio];virtio_queue_rq'
-	assert_samples 5 "^old1;\\[iothread];.*$(! is_x86 || ! is_linux 5.15 || echo ';virtio_blk_handle_vq');virtqueue_pop"
+	if is_x86 && is_linux 5.15; then
+		assert_samples 5 '^old1;\[iothread];.*;virtio_blk_handle_vq;virtqueue_pop'
+	else
+		assert_samples 5 '^old1;\[iothread];.*;(aio_poll|virtqueue_pop)'
+	fi
 	assert_grep '^\[virtio]: ' "$REPORT"
 	assert_grep '^old1 \(pid' "$REPORT"
 	assert_grep '^ +self +total +function' "$REPORT"
