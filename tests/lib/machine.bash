@@ -64,3 +64,8 @@ retry_if_disturbed() {
 		echo "# tried again, since $DISTURBED: $BATS_TEST_DESCRIPTION" >&3
 	fi
 }
+
+# How long a busy poller must run. Under emulation, the softirq gets most packets before it does.
+busy_poll_ms() {
+	echo $((SLOWNESS > 1 ? 16000 : 600))
+}

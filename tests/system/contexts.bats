@@ -46,7 +46,7 @@ setup() {
 
 	start_trace -F "$HZ" --by context,pid
 	start_load "$TX" 0 10.0.1.2
-	wait_until has_run_for $(($(cpu_ms "$sink") + 400 * SLOWNESS)) "$sink"
+	wait_until has_run_for $(($(cpu_ms "$sink") + $(busy_poll_ms))) "$sink"
 	stop_trace
 	assert_share 99 '^eth4;\[context:busy-poll];[^;]*;(__)?napi_busy_loop' \
 		"\[pid:$sink];.*napi_busy_loop.*;veth_poll"

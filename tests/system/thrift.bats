@@ -143,7 +143,7 @@ add_second_napi() {
 	start_trace -F "$HZ" --iface eth4
 	PORT=9001 start_load "$TX" 0 10.0.1.2
 	wait_until is_hooked napi_poll
-	wait_until has_run_for $(($(cpu_ms "$sink") + 600 * SLOWNESS)) "$sink"
+	wait_until has_run_for $(($(cpu_ms "$sink") + $(busy_poll_ms))) "$sink"
 	stop_trace
 	assert_share 90 '^eth4;' 'napi_busy_loop.*;veth_poll'
 }
