@@ -67,5 +67,5 @@ retry_if_disturbed() {
 
 # How long a busy poller must run. Under emulation, the softirq gets most packets before it does.
 busy_poll_ms() {
-	echo $((SLOWNESS > 1 ? 16000 : 600))
+	echo $((SLOWNESS > 1 ? 9000 : 600))
 }
