@@ -46,6 +46,7 @@ assert_interfaces() {
 	ip -n "$RX" link add vlan7 link eth4 type vlan id 7
 	ip -n "$TX" link add vlan7 link peer1 type vlan id 7
 	add_upper_addresses vlan7 7
+	start_sink "$RX" 1
 
 	start_trace -F "$HZ" --iface vlan7
 	send_packets "$TX" 0 10.0.7.2 12000
