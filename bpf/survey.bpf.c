@@ -147,7 +147,7 @@ static __always_inline void enter_device(void)
 		if (!avoids_backlog(dev, kind))
 			note_backlog();
 		/* An IFF_NAPI tap's writes are named by its polls. */
-		if (at.napi_link && (kind == KIND_TUN || !napi_can_be_found()))
+		if (at.napi_link && kind == KIND_TUN)
 			hooks.poll_wanted = true;
 	}
 	if (!napi_can_be_found())
@@ -215,8 +215,8 @@ int nt_survey(void *ctx)
 		more = survey_page();
 	if (more)
 		hooks.packet_wanted = true;
-	/* On 5.10, only the hook can tell a poll from the loop around it. */
-	if (more || at.napis > NT_MAX_NAPIS || !marks.has_poller)
+	/* Where the sampler cannot find NAPIs, too many samples would wait for the hook. */
+	if (more || at.napis > NT_MAX_NAPIS || !marks.has_poller || !napi_can_be_found())
 		hooks.poll_wanted = true;
 	return 0;
 }

@@ -12,7 +12,7 @@ setup() {
 	POLL=
 	is_linux 6.4 || POLL=napi_poll
 	BACKLOG=netif_receive_skb
-	is_linux 5.12 || BACKLOG='napi_poll netif_receive_skb'
+	is_linux 6.4 || BACKLOG='napi_poll netif_receive_skb'
 }
 
 # The tracepoints that the running nettrace is attached to.
