@@ -8,9 +8,12 @@ if [[ $HOSTTYPE == x86_64 ]]; then
 	GUEST_QEMU=qemu-system-x86_64 GUEST_CONSOLE=ttyS0 GUEST_MODULES=(kvm_amd vhost_net)
 	# A copy of QEMU looks for firmware beside itself.
 	GUEST_MACHINE=(-L /usr/share/qemu -L /usr/share/seabios)
+	# A guest on CPU 0 can crash itself or the lab: see docs/testing.md.
+	GUEST_CPUS=1
 else
 	GUEST_QEMU=qemu-system-aarch64 GUEST_CONSOLE=ttyAMA0 GUEST_MODULES=(vhost_net)
 	GUEST_MACHINE=(-machine 'virt,gic-version=3')
+	GUEST_CPUS=0-1
 fi
 
 # A tap named tap-NAME on a subnet of its own. Prints the subnet's first three bytes.
@@ -34,10 +37,10 @@ detached() (
 	exec "$@" </dev/null
 )
 
-# guest_launch NAME [--qemu PATH] [--cpus LIST] [--no-thread-names] [-- QEMU_ARGUMENT...]
+# guest_launch NAME [--qemu PATH] [--no-thread-names] [-- QEMU_ARGUMENT...]
 # Returns without waiting for the boot, so that several guests can boot side by side.
 guest_launch() {
-	local name=$1 dir=$GUESTS/$1 qemu=$GUEST_QEMU thread_names=on pin=() subnet
+	local name=$1 dir=$GUESTS/$1 qemu=$GUEST_QEMU thread_names=on subnet
 	# Probes and self-tests that a guest can do without; together they take seconds under emulation.
 	local quick='pci=noearly cryptomgr.notests no_timer_check mitigations=off noreplace-smp'
 	shift
@@ -45,7 +48,6 @@ guest_launch() {
 	while (($#)); do
 		case $1 in
 		--qemu) qemu=$2 && shift ;;
-		--cpus) pin=(taskset -c "$2") && shift ;;
 		--no-thread-names) thread_names=off ;;
 		--) shift && break ;;
 		*) echo "guest_launch: unknown option $1" >&2 && return 2 ;;
@@ -58,8 +60,8 @@ guest_launch() {
 	subnet=$(guest_make_tap "$name") || return
 	echo "$subnet.2" >"$dir/address"
 
-	detached "${pin[@]}" "$qemu" -name "$name,debug-threads=$thread_names" \
-		-daemonize -pidfile "$dir/pid" "${GUEST_MACHINE[@]}" \
+	detached "$qemu" -S -name "$name,debug-threads=$thread_names" \
+		-daemonize -pidfile "$dir/pid" -D "$dir/log" -d cpu_reset "${GUEST_MACHINE[@]}" \
 		-accel kvm -cpu host -m 192 -nodefaults -display none -no-reboot \
 		-serial "file:$dir/console" -kernel "$LAB_KERNEL/vmlinux" -initrd /run/lab/guest.cpio \
 		-append "console=$GUEST_CONSOLE quiet panic=-1 ipv6.disable=1 $quick \
@@ -70,7 +72,8 @@ guest_launch() {
 		-object iothread,id=io -blockdev null-co,node-name=disk,size=1099511627776,read-zeroes=on \
 		-device virtio-blk-pci,drive=disk,iothread=io \
 		-netdev "tap,id=net,ifname=tap-$name,script=no,downscript=no,vhost=on" \
-		-device virtio-net-pci,netdev=net,romfile= "$@"
+		-device virtio-net-pci,netdev=net,romfile= "$@" || return
+	taskset -pc "$GUEST_CPUS" "$(guest_vcpu "$name")" >/dev/null && guest_qmp "$name" cont >/dev/null
 }
 
 # guest_start NAME [OPTION...]: as guest_launch, and waits until the guest takes commands.
@@ -82,8 +85,20 @@ guest_pid() {
 	cat "$GUESTS/$1/pid"
 }
 
+# guest_vcpu NAME: its thread's id.
+guest_vcpu() {
+	guest_qmp "$1" query-cpus-fast | jq '.[0]."thread-id"'
+}
+
 guest_is_running() {
 	[[ -s $GUESTS/$1/pid && -e /proc/$(<"$GUESTS/$1/pid") ]]
+}
+
+# guest_last_words NAME: of the guest, its QEMU and the lab host, for a guest that has ended or hangs.
+guest_last_words() {
+	tail -n 30 "$GUESTS/$1/console"
+	grep -E 'Triple fault|qemu|KVM|rror' "$GUESTS/$1/log"
+	dmesg | tail -n 15
 }
 
 guest_address() {
@@ -112,8 +127,8 @@ guest_run() {
 		status\ *) return "${line#* }" ;;
 		esac
 	done <>"$dir/agent.out"
-	echo "guest $1 did not answer; its console ends:" >&2
-	tail "$dir/console" >&2
+	echo "guest $1 did not answer" >&2
+	guest_last_words "$1" >&2
 	return 125
 }
 

@@ -26,7 +26,7 @@ tap_packets() {
 capture_known_io() {
 	local reason events=() packets ours
 	need_guests web1
-	ours="common_pid == $(vcpu_thread web1)"
+	ours="common_pid == $(guest_vcpu web1)"
 	for reason in "${!EXITS[@]}"; do
 		events+=(-e kvm:kvm_exit --filter "$ours && ${EXITS[$reason]}")
 	done

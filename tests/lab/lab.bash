@@ -15,6 +15,11 @@ need_guests() {
 	for name; do
 		options=()
 		[[ $name != db1 ]] || options=(--no-thread-names)
+		if [[ -d $GUESTS/$name ]] && ! guest_is_running "$name"; then
+			guest_last_words "$name"
+			guest_stop "$name"
+			fail "$name has died since it was last used"
+		fi
 		guest_is_running "$name" || guest_launch "$name" "${options[@]}"
 	done
 	# Until ARP has found the host, a guest silently drops most of a fast load.
@@ -30,11 +35,6 @@ unload_kvm() {
 		! guest_is_running "$name" || guest_stop "$name"
 	done
 	wait_until modprobe -r "${GUEST_MODULES[@]}"
-}
-
-# vcpu_thread GUEST
-vcpu_thread() {
-	guest_qmp "$1" query-cpus-fast | jq '.[0]."thread-id"'
 }
 
 # use_shared_capture: in a test, look at what setup_file captured.

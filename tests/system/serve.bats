@@ -89,6 +89,8 @@ query() {
 	wait_until inside "$TX" grep -qx up /sys/class/net/peer1/operstate
 	start_load "$TX" 0 10.0.1.2
 	wait_until has_metric 'nettrace_interface_cpu_seconds_total.interface="a'
+	# A new name's packets count from the first reading of its counters.
+	wait_until has_metric 'nettrace_interface_packets_total.interface="a'
 	stop "$!"
 	get /metrics >"$OUT"
 	promtool check metrics <"$OUT"

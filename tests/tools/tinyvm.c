@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/kvm.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,6 +82,16 @@ static int create_vm(void)
 	return vm;
 }
 
+/* A guest on the lab's CPU 0 can crash it: see docs/testing.md. */
+static void leave_first_cpu(void)
+{
+	cpu_set_t cpus;
+
+	must(sched_getaffinity(0, sizeof(cpus), &cpus), "sched_getaffinity");
+	CPU_CLR(0, &cpus);
+	must(sched_setaffinity(0, sizeof(cpus), &cpus), "sched_setaffinity");
+}
+
 int main(int argc, char **argv)
 {
 	struct vcpu vcpus[] = { { .start = 0, .reason = KVM_EXIT_IO },
@@ -90,6 +101,7 @@ int main(int argc, char **argv)
 	if (argc != 3)
 		errx(2, "usage: tinyvm PORT_WRITES HALTS");
 	alarm(MAX_SECONDS);
+	leave_first_cpu();
 	vm = create_vm();
 	for (int i = 0; i < 2; i++) {
 		vcpus[i].exits = strtol(argv[i + 1], NULL, 10);

@@ -37,10 +37,10 @@ run_delay_us() {
 @test "wait names a hog beside a vhost worker, and agrees within 10% with schedstat" {
 	local before
 	cp "$BUILD/tools/guestload" "$BATS_TEST_TMPDIR/hog"
-	taskset -pc 1 "$WORKER" >/dev/null
+	taskset -pc 0 "$WORKER" >/dev/null
 	start_trace --pid old1 -m wait -o - -o "$REPORT"
 	before=$(run_delay_us "$WORKER")
-	spawn taskset -c 1 nice -n -10 "$BATS_TEST_TMPDIR/hog" spin 30s
+	spawn taskset -c 0 nice -n -10 "$BATS_TEST_TMPDIR/hog" spin 30s
 	# shellcheck disable=SC2016 # The guest expands it.
 	guest_run old1 'guestload send 3s $HOST'
 	stop "$!"

@@ -7,7 +7,7 @@ TRACING=/run/tracefs/instances/spin
 
 setup() {
 	need_guests web1
-	VCPU=$(vcpu_thread web1)
+	VCPU=$(guest_vcpu web1)
 	taskset -pc 1 "$VCPU"
 	add_network
 	start_sink "$RX" 0 --seconds 100
@@ -29,7 +29,7 @@ stop_loads() {
 teardown() {
 	cleanup
 	guest_idle web1
-	taskset -pc 0-1 "$VCPU"
+	taskset -pc "$GUEST_CPUS" "$VCPU"
 	if [[ -d $TRACING ]]; then
 		rmdir "$TRACING"
 		umount "${TRACING%/instances/*}"

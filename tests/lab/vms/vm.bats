@@ -20,7 +20,7 @@ teardown_file() {
 threads_of() {
 	local pid
 	pid=$(guest_pid "$1")
-	echo "vcpu $(guest_qmp "$1" query-cpus-fast | jq '.[0]."thread-id"')"
+	echo "vcpu $(guest_vcpu "$1")"
 	echo "iothread $(guest_qmp "$1" query-iothreads | jq '.[0]."thread-id"')"
 	echo "vhost $(ps -eLo tid=,comm= | awk -v name="vhost-$pid" '$2 == name { print $1 }')"
 	echo "main $pid"
