@@ -34,6 +34,15 @@ TEST(a_hook_is_found_behind_a_subprogram_or_a_kprobe)
 		5);
 }
 
+TEST(a_hook_is_found_where_frame_pointers_hide_its_place)
+{
+	assert_int_equal(kernel_stack_hook_depth(STACK("perf_trace_kvm_exit", "kvm_vcpu_ioctl")),
+			 1);
+	assert_int_equal(kernel_stack_hook_depth(STACK("ftrace_caller_direct", "kvm_io_bus_write")),
+			 1);
+	assert_int_equal(kernel_stack_hook_depth(STACK("ftrace_caller", "handle_tx_copy")), 1);
+}
+
 TEST(an_interrupt_on_top_of_a_hook_is_not_its_work)
 {
 	assert_int_equal(kernel_stack_hook_depth(STACK("net_rx_action", "asm_common_interrupt",
@@ -65,5 +74,6 @@ TEST(only_an_interrupts_own_work_is_unrelated)
 
 RUN(CASE(a_hook_of_ours_is_cut_with_the_way_into_it), CASE(other_tracers_are_not_called_nettrace),
     CASE(a_hook_is_found_behind_a_subprogram_or_a_kprobe),
+    CASE(a_hook_is_found_where_frame_pointers_hide_its_place),
     CASE(an_interrupt_on_top_of_a_hook_is_not_its_work),
     CASE(only_an_interrupts_own_work_is_unrelated))

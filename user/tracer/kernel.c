@@ -186,6 +186,7 @@ static int resolve(struct kernel *kernel, uint64_t address, struct kernel_functi
 		result = intern_add(&kernel->names, name, strlen(name));
 	function->name = result;
 	function->is_entry = text_in_list(name, EXCEPTION_ENTRIES);
+	function->is_hook = kernel_frame_is_hook(name);
 	return result < 0 ? result : 0;
 }
 
@@ -236,12 +237,14 @@ int kernel_name_stack(struct kernel *kernel, const struct nt_stack *raw, struct 
 	uint32_t names[NT_MAX_FRAMES];
 
 	stack->depth = 0;
+	stack->has_no_hook = true;
 	stack->truncated = raw && raw->flags & NT_STACK_TRUNCATED;
 	for (size_t i = 0; !err && i < depth; i++) {
 		/* A return address belongs to the instruction before it. */
 		err = find_function(kernel, raw->ips[i] - !function.is_entry, &function);
 		names[i] = function.name;
 		stack->starts[i] = function.start;
+		stack->has_no_hook &= !function.is_hook;
 	}
 	if (err || !depth)
 		return err;

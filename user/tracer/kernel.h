@@ -12,6 +12,7 @@ struct kernel_function {
 	uint64_t start;
 	uint32_t name;
 	bool is_entry; /* its caller was interrupted, so has no return address */
+	bool is_hook;
 };
 
 struct kernel {

@@ -16,7 +16,7 @@
 	"__traceiter_* __bpf_trace_* bpf_trace_run* perf_trace_kvm_exit bpf_trampoline* "          \
 	"perf_trace_run_bpf_submit perf_trace_buf_* trace_call_bpf __bpf_prog_enter* "             \
 	"__bpf_prog_exit* __bpf_tramp_* ftrace_trampoline ftrace_regs_call* ftrace_ops_* "         \
-	"ftrace_caller arch_ftrace_ops_* kprobe_* kretprobe_* pre_handler_kretprobe arch_rethook_* rethook_*"
+	"ftrace_caller* arch_ftrace_ops_* kprobe_* kretprobe_* pre_handler_kretprobe arch_rethook_* rethook_*"
 #define HOOK_SITES                                                                                 \
 	"__napi_poll net_rx_action napi_busy_loop __napi_busy_loop busy_poll_stop "                \
 	"__netif_receive_skb_core netif_receive_skb svm_* vmx_* vcpu_enter_guest vcpu_run "        \
@@ -24,7 +24,10 @@
 	"kvm_io_bus_write __kvm_io_bus_write ioeventfd_write irqfd_wakeup "                        \
 	"kvm_send_userspace_msi virtqueue_get_buf* "                                               \
 	"sk_skb_reason_drop kfree_skb* __raise_softirq_irqoff __napi_schedule* napi_schedule_rps " \
-	"ttwu_* try_to_wake_up __schedule"
+	"ttwu_* try_to_wake_up __schedule " HOOK_SITE_CALLERS
+/* Where the kernel follows frame pointers, the first steps into a hook hide its place. */
+#define HOOK_SITE_CALLERS                                                                          \
+	"kvm_vcpu_ioctl io_mem_abort __wake_up_common kvm_vm_ioctl handle_tx* handle_rx* get_tx_bufs get_rx_bufs"
 /* A uprobe traps twice: at its breakpoint, and after stepping the instruction that was there. */
 #define UPROBE_TRAPS "asm_exc_int3 asm_exc_debug uprobe_notify_resume el0_dbg el0_brk64 el0_softstp"
 /* What a stack that a hook took starts with. */
@@ -66,18 +69,27 @@ static bool is_program(const char *name, const char *list)
 	       text_in_list(name + start, list);
 }
 
+static bool is_own(const char *name)
+{
+	return is_program(name, "nt_*") || !strcmp(name, OWN_TRAMPOLINE);
+}
+
+bool kernel_frame_is_hook(const char *name)
+{
+	return is_own(name) || text_in_list(name, HOOK_GLUE);
+}
+
 /* Tail calls and a program's prologue can hide the glue, so a program of ours is proof enough. */
 size_t kernel_stack_hook_depth(const struct kernel_stack *stack)
 {
 	bool ours = false, theirs = false;
 	size_t depth = 0;
 
-	for (size_t i = 0; i < stack->depth; i++) {
+	for (size_t i = 0; !stack->has_no_hook && i < stack->depth; i++) {
 		const char *name = stack->names[i];
-		bool own = is_program(name, "nt_*") || !strcmp(name, OWN_TRAMPOLINE);
 
 		/* ftrace's trampolines may have no name. */
-		if (own || text_in_list(name, HOOK_GLUE) || (depth && !*name))
+		if (kernel_frame_is_hook(name) || (depth && !*name))
 			depth = i + 1;
 		else if (depth && (ours || text_in_list(name, HOOK_SITES)))
 			return ours || !theirs ? depth : 0;
@@ -86,7 +98,7 @@ size_t kernel_stack_hook_depth(const struct kernel_stack *stack)
 			break;
 		else if (!is_program(name, OWN_SUBPROGRAMS))
 			theirs |= text_in_list(name, OTHER_TRACERS);
-		ours |= own;
+		ours |= is_own(name);
 	}
 	return ours ? depth : 0;
 }

@@ -15,6 +15,7 @@
 struct kernel_stack {
 	size_t depth;
 	bool truncated;
+	bool has_no_hook;		  /* if set, no frame passes kernel_frame_is_hook() */
 	const char *names[NT_MAX_FRAMES]; /* "" if unknown */
 	uint64_t starts[NT_MAX_FRAMES];
 };
@@ -24,6 +25,8 @@ bool kernel_stack_has(const struct kernel_stack *stack, const char *list);
 /* Whether an interrupt's work lies on top of what the thread itself called. */
 bool kernel_stack_is_interrupt(const struct kernel_stack *stack);
 
+/* Whether it is a program of nettrace's, or on the kernel's way into any. */
+bool kernel_frame_is_hook(const char *name);
 /* How many frames, from the leaf, are nettrace's own hook and the kernel's way into it. */
 size_t kernel_stack_hook_depth(const struct kernel_stack *stack);
 bool kernel_stack_is_uprobe(const struct kernel_stack *stack);
