@@ -53,7 +53,7 @@ PROGRAM_FLAGS = $(C_FLAGS) -O2 -g -fomit-frame-pointer -Wl,--build-id
 $(BUILD)/programs/stacks: LINKAGE = -fPIE -pie
 $(BUILD)/programs/stacks-fixed: LINKAGE = -fno-PIE -no-pie
 $(BUILD)/programs/stacks $(BUILD)/programs/stacks-fixed: tests/programs/stacks.c \
-		tests/programs/program.h
+		tests/programs/program.h tests/tools/ready.h
 	@mkdir -p $(@D)
 	$(CC) $(PROGRAM_FLAGS) $(LINKAGE) -rdynamic -pthread $< -ldl -o $@
 

@@ -18,6 +18,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "../tools/ready.h"
 #include "program.h"
 
 #define MAX_SECONDS 60
@@ -332,19 +333,6 @@ static const struct mode {
 #endif
 	{},
 };
-
-static void wait_for_start(void)
-{
-	sigset_t start;
-	int signo;
-
-	sigemptyset(&start);
-	sigaddset(&start, SIGUSR1);
-	sigprocmask(SIG_BLOCK, &start, NULL);
-	puts("ready");
-	fflush(stdout);
-	sigwait(&start, &signo);
-}
 
 int main(int argc, char **argv)
 {

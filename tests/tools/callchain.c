@@ -6,12 +6,13 @@
  */
 #include <err.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "ready.h"
 
 #define MAX_SECONDS 60
 #define MAX_THREADS 4096
@@ -75,8 +76,6 @@ int main(int argc, char **argv)
 	static pthread_t threads[MAX_THREADS];
 	int count = argc > 1 ? atoi(argv[1]) : 1;
 	const char *factor = getenv("SLOWNESS");
-	sigset_t start;
-	int signo;
 
 	if (count < 1 || count > MAX_THREADS)
 		errx(2, "usage: callchain [THREADS]");
@@ -87,12 +86,7 @@ int main(int argc, char **argv)
 		work_ns = CROWD_WORK_NS;
 	pthread_barrier_init(&all_started, NULL, count);
 	alarm(MAX_SECONDS);
-	sigemptyset(&start);
-	sigaddset(&start, SIGUSR1);
-	sigprocmask(SIG_BLOCK, &start, NULL);
-	puts("ready");
-	fflush(stdout);
-	sigwait(&start, &signo);
+	wait_for_start();
 
 	for (int i = 0; i < count; i++) {
 		if (pthread_create(&threads[i], NULL, worker, NULL))

@@ -5,12 +5,13 @@
  * prints the nanoseconds that a request took.
  */
 #include <err.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "ready.h"
 
 #define MAX_SECONDS 60
 #define BATCH 4
@@ -54,19 +55,12 @@ int main(int argc, char **argv)
 {
 	long requests = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
 	long batch = argc > 2 ? strtol(argv[2], NULL, 10) : BATCH;
-	sigset_t signals;
 	double start;
-	int signo;
 
 	if (argc > 3 || requests <= 0 || batch <= 0 || requests % batch)
 		errx(2, "usage: ringload REQUESTS [BATCH], where BATCH divides REQUESTS");
 	alarm(MAX_SECONDS);
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGUSR1);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	puts("ready");
-	fflush(stdout);
-	sigwait(&signals, &signo);
+	wait_for_start();
 
 	for (start = now_ns(); used < requests;) {
 		available = batch;
