@@ -78,8 +78,12 @@ __noinline int poll_finish(__u32 head)
 	for (__u32 i = 0; i < NT_PARK_SIZE && i < head - state->done; i++) {
 		key = &park_at(park, state->done + i)->key;
 		key->flags |= state->last.flags;
-		if (key->flags & NT_KEY_UNSURE)
-			key->function = function;
+		if (!(key->flags & NT_KEY_UNSURE))
+			continue;
+		key->function = function;
+		/* A CPU that only steers packets to others may never have polled. */
+		if (!napi)
+			key->owner = NT_OWNER_SHARED;
 	}
 	state->named = head;
 	barrier();

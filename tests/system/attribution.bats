@@ -64,6 +64,15 @@ assert_received_on() {
 	assert_received_on 1
 }
 
+@test "a CPU that steers packets and never polls has shared work, not unknown" {
+	add_veth "$RX" eth4 1
+	use_rps "$RX" eth4 1
+	use_rps "$TX" peer1 1
+	ADDRESS=10.0.1.2 PACKETS=250000 trace_traffic --by cpu
+	assert_samples 20 '^\[shared];\[cpu:0];'
+	assert_few_unknown
+}
+
 @test "two interfaces with one name and one ifindex in two namespaces are kept apart" {
 	add_namespace OTHER
 	start_sink "$OTHER" 1
