@@ -2,7 +2,8 @@
  * Usage: stacks MODE [PLUGIN [NEXT]]
  *
  * A process without frame pointers whose stacks are known. It prints "ready", waits for SIGUSR1,
- * spends WORK_MS of CPU time in the function run_MODE, and exits.
+ * spends WORK_MS of CPU time in the function run_MODE, and exits. In the lab it works for longer,
+ * since its start and exit, and the making of an unwind table, take longer there too.
  */
 #include <dlfcn.h>
 #include <err.h>
@@ -24,6 +25,7 @@
 #define MAX_SECONDS 60
 #define WORK_MS 200
 #define RELOAD_MS 1500
+#define LAB_SLOWNESS 15
 #define MAX_DEPTH 200
 
 static volatile sig_atomic_t done;
@@ -39,6 +41,8 @@ static void on_timer(int signo)
 
 static void start_timer(int ms)
 {
+	if (getenv("LAB_KERNEL"))
+		ms *= LAB_SLOWNESS;
 	done = 0;
 	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value = { ms / 1000, ms % 1000 * 1000 } },
 		  NULL);

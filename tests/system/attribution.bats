@@ -68,7 +68,10 @@ assert_received_on() {
 	add_veth "$RX" eth4 1
 	use_rps "$RX" eth4 1
 	use_rps "$TX" peer1 1
-	ADDRESS=10.0.1.2 PACKETS=250000 trace_traffic --by cpu
+	start_trace -F "$HZ" --by cpu
+	# Slowly, since only a CPU that has run out of packets needs to be woken.
+	send_packets "$TX" 0 10.0.1.2 30000 --rate "$(scaled 20000)"
+	stop_trace INT
 	assert_samples 20 '^\[shared];\[cpu:0];'
 	assert_few_unknown
 }
@@ -93,8 +96,10 @@ assert_received_on() {
 	add_two_veths
 	use_rps "$RX" "$FOUR" 1
 	use_rps "$RX" "$SIX" 1
-	PACKETS=250000 trace_traffic --iface "$SIX"
+	# The samples before the poll is hooked are [unknown]: some 25 under emulation.
+	PACKETS=750000 trace_traffic --iface "$SIX"
 	assert_share 99 "$IPV6" "$IPV4|$IPV6"
+	refute_grep "^$SIX;.*$IPV4" "$OUT"
 	refute_grep "^($FOUR|\[shared]);" "$OUT"
 }
 

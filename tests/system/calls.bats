@@ -76,7 +76,7 @@ trace_ringload() {
 @test "the time in the hooks of the receive path ends in [nettrace]" {
 	add_network
 	start_sink "$RX" 1
-	trace_traffic --iface eth4 -m cpu,calls
+	PACKETS=200000 trace_traffic --iface eth4 -m cpu,calls
 	assert_samples 20 '^eth4;.*;\[nettrace]$'
 	refute_grep "$HOOK_FRAMES|\[nettrace];" "$OUT"
 }
