@@ -13,7 +13,7 @@ PKG_CONFIG ?= pkg-config
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
 CFLAGS ?= -O2 -g
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 LIBRARIES := jansson libbpf libdw libelf liblzma ncursesw zlib
 SKELETON := $(BUILD)/skel/nettrace.skel.h
 MACHINE := $(shell $(CC) -dumpmachine)
@@ -50,6 +50,8 @@ $(BUILD)/skel/nettrace.skel.h: $(BUILD)/nettrace.bpf.o
 	$(BPFTOOL) gen skeleton $< name nettrace_bpf >$@
 
 $(filter $(BUILD)/user/capture/%,$(USER_OBJECTS)): $(SKELETON)
+
+$(patsubst %.c,$(BUILD)/%.o,$(shell grep -l NETTRACE_VERSION $(USER_SOURCES))): Makefile
 
 $(BUILD)/user/formats/svg.o: user/formats/flame.js user/formats/svg.js
 

@@ -25,7 +25,7 @@ spec:
       containers:
         - name: nettrace
           # What `make image` builds. Put your registry's copy here.
-          image: localhost/nettrace:0.2.0
+          image: localhost/nettrace:0.3.0
           # Whoever can reach this address can read the metrics and profiles.
           # A node with an IPv6 address needs "[$(NODE_IP)]:9782".
           args: ["serve", "--listen", "$(NODE_IP):9782"]

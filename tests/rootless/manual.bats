@@ -39,6 +39,13 @@ long_options() {
 	done
 }
 
+@test "the program, the changelog and the DaemonSet's image have one version" {
+	local version
+	version=$(grep -m 1 -Po '^## \K[0-9].*' "$REPO/CHANGELOG.md")
+	assert "$("$NETTRACE" --version)" = "nettrace $version"
+	assert_grep "image: localhost/nettrace:$version\$" "$REPO/packaging/daemonset.yml"
+}
+
 @test "every link in the README and the docs leads somewhere" {
 	local page link count=0
 	for page in "$REPO"/{README,CHANGELOG}.md "$REPO"/docs/*.md; do
@@ -46,7 +53,7 @@ long_options() {
 			[[ $link != '#'* ]] || link=${page##*/}$link
 			[[ -e ${page%/*}/${link%#*} ]] || fail "$page links to $link"
 			[[ $link != *'#'* ]] || sed -n 's/^#\+ //p' "${page%/*}/${link%#*}" |
-				tr 'A-Z ' 'a-z-' | tr -d "',?\`" | grep -qxe "${link#*#}" || fail "$page links to $link"
+				tr 'A-Z ' 'a-z-' | tr -d "',.?\`" | grep -qxe "${link#*#}" || fail "$page links to $link"
 			count=$((count + 1))
 		done < <(grep -Po ']\(\K[^):]+(?=\))' "$page")
 	done
