@@ -194,8 +194,9 @@ __noinline int rules_weigh(__u32 slot, __u64 word)
 	search = &scratch->rules;
 	/* The verifier does not track a number in a map, and so checks each turn only once. */
 	search->row = 0;
-	for (__u32 step = 1 << (NT_RULE_ROW_BITS - 1); step; step /= 2) {
-		index = READ_ONCE(search->row) + step;
+	/* A verifier that finds no trip count, as for a step that halves, makes a second pass. */
+	for (__u64 bit = NT_RULE_ROW_BITS; bit--;) {
+		index = READ_ONCE(search->row) + (1 << bit);
 		row = index <= head->count ? array_at(table, index) : NULL;
 		if (row && row->address <= word)
 			WRITE_ONCE(search->row, index);

@@ -3,11 +3,11 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "capture/kernel_types.h"
 #include "capture/skeleton.h"
 #include "util/text.h"
 #include "util/vec.h"
@@ -38,26 +38,23 @@ static bool is_taken_away(const char *name)
 	return list && text_in_list(name, list);
 }
 
-static bool has_tracepoint(const struct btf *kernel, const char *name)
+static bool has_tracepoint(const struct kernel_types *kernel, const char *name)
 {
-	char type[64];
-
-	snprintf(type, sizeof(type), "btf_trace_%s", name);
-	return !is_taken_away(name) && btf__find_by_name_kind(kernel, type, BTF_KIND_TYPEDEF) > 0;
+	return !is_taken_away(name) && kernel_types_tracepoint(kernel, name);
 }
 
 /* One program that the kernel refuses would fail the whole object, so an empty one goes first. */
-static bool loads_fentry(const struct btf *kernel, const char *function)
+static bool loads_fentry(const struct kernel_types *kernel, const char *function)
 {
 	static const struct bpf_insn nothing[] = {
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
-	int id = btf__find_by_name_kind(kernel, function, BTF_KIND_FUNC), fd;
+	int id = kernel_types_find(kernel, function, BTF_KIND_FUNC), fd;
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY,
 		    .attach_btf_id = id);
 
-	if (id < 0 || is_taken_away(function))
+	if (!id || is_taken_away(function))
 		return false;
 	fd = bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, "Dual BSD/GPL", nothing,
 			   ARRAY_SIZE(nothing), &options);
@@ -71,7 +68,7 @@ static bool is_fentry(const struct bpf_program *program)
 	return bpf_program__expected_attach_type(program) == BPF_TRACE_FENTRY;
 }
 
-static bool suits(const struct btf *kernel, const struct hook *hook,
+static bool suits(const struct kernel_types *kernel, const struct hook *hook,
 		  const struct bpf_program *program)
 {
 	const char *target = strchr(bpf_program__section_name(program), '/') + 1;
@@ -83,7 +80,7 @@ static bool suits(const struct btf *kernel, const struct hook *hook,
 
 void delay_hooks_choose(struct nettrace_bpf *skeleton)
 {
-	struct btf *kernel = btf__load_vmlinux_btf();
+	struct kernel_types *kernel = kernel_types_open();
 
 	for (const struct hook *hook = hooks; kernel && hook < hooks + ARRAY_SIZE(hooks); hook++) {
 		struct bpf_program *program =
@@ -94,7 +91,7 @@ void delay_hooks_choose(struct nettrace_bpf *skeleton)
 		if (is_fentry(program))
 			bpf_program__set_autoattach(program, false);
 	}
-	btf__free(kernel);
+	kernel_types_close(kernel);
 }
 
 static struct bpf_link *attach(const struct bpf_program *program)

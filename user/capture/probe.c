@@ -11,12 +11,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "capture/kernel_types.h"
 #include "util/file.h"
 #include "util/rights.h"
 #include "util/text.h"
 #include "util/vec.h"
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define BTF_PATH BTF_DIRECTORY "/vmlinux"
 #define CAPABILITIES                                                                               \
 	"cap_bpf,cap_perfmon,cap_syslog,cap_sys_admin,cap_sys_ptrace,cap_dac_read_search"
 

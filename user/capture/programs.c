@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "capture/attach_ids.h"
 #include "capture/delay_hooks.h"
 #include "capture/kernel_types.h"
-#include "capture/reasons.h"
 #include "capture/skeleton.h"
 #include "capture/used_types.h"
 #include "util/file.h"
@@ -363,19 +363,19 @@ struct nettrace_bpf *programs_open(int types_fd)
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", types_fd);
-	return nettrace_bpf__open_opts(&options);
+	return attach_ids_take_over() ? NULL : nettrace_bpf__open_opts(&options);
 }
 
 int programs_write_types(const struct nettrace_bpf *skeleton, int types_fd)
 {
-	struct btf *kernel = kernel_types_open(BTF_DIRECTORY, "vmlinux", NULL);
+	struct kernel_types *kernel = kernel_types_open();
 	struct btf *used = kernel ? used_types_of(kernel, bpf_object__btf(skeleton->obj)) : NULL;
 	uint32_t size = 0;
 	const void *bytes = used ? btf__raw_data(used, &size) : NULL;
 	int err = bytes && write(types_fd, bytes, size) == (ssize_t)size ? 0 : -errno;
 
 	btf__free(used);
-	btf__free(kernel);
+	kernel_types_close(kernel);
 	return err;
 }
 

@@ -54,37 +54,36 @@ static int add_enums(struct drop_reasons *reasons, const struct btf *btf)
 
 static int add_modules(struct drop_reasons *reasons)
 {
-	struct btf *vmlinux = kernel_types_open(reasons->directory, "vmlinux", NULL);
-	DIR *directory = vmlinux ? opendir(reasons->directory) : NULL;
+	struct kernel_types *vmlinux = kernel_types_open();
+	DIR *directory = vmlinux ? opendir(BTF_DIRECTORY) : NULL;
 	int err = 0;
 
 	for (const struct dirent *entry; !err && directory && (entry = readdir(directory));) {
-		struct btf *module =
-			entry->d_name[0] == '.' || !strcmp(entry->d_name, "vmlinux")
-				? NULL
-				: kernel_types_open(reasons->directory, entry->d_name, vmlinux);
+		struct kernel_types *module;
 
-		err = module ? add_enums(reasons, module) : 0;
-		btf__free(module);
+		if (entry->d_name[0] == '.' || !strcmp(entry->d_name, "vmlinux"))
+			continue;
+		module = kernel_types_open_module(entry->d_name);
+		err = module == vmlinux ? 0 : add_enums(reasons, kernel_types_btf(module));
+		kernel_types_close(module);
 	}
 	if (directory)
 		closedir(directory);
-	btf__free(vmlinux);
+	kernel_types_close(vmlinux);
 	return err;
 }
 
-int drop_reasons_load(struct drop_reasons *reasons, const char *directory)
+int drop_reasons_load(struct drop_reasons *reasons)
 {
-	struct btf *btf = kernel_types_open(directory, "vmlinux", NULL);
+	struct kernel_types *vmlinux = kernel_types_open();
 	int err;
 
-	if (!btf)
+	if (!vmlinux)
 		return log_error(-errno, "cannot read the kernel's BTF: %m");
-	reasons->directory = directory;
-	err = add_enums(reasons, btf);
+	err = add_enums(reasons, kernel_types_btf(vmlinux));
 	if (!reasons->by_number.values.count)
 		log_info("this kernel gives no reasons for drops, so only their stacks are shown");
-	btf__free(btf);
+	kernel_types_close(vmlinux);
 	return err;
 }
 

@@ -7,20 +7,16 @@
 
 #include "util/intern.h"
 
-#define BTF_DIRECTORY "/sys/kernel/btf"
-
 struct reason_name {
 	char text[64];
 };
 
 /* Zeroed, it is empty, as it is on kernels that have no reasons. */
 struct drop_reasons {
-	const char *directory;
 	map(struct reason_name) by_number;
 };
 
-/* @directory has the BTF of vmlinux and of each module, and must outlive @reasons. */
-int drop_reasons_load(struct drop_reasons *reasons, const char *directory);
+int drop_reasons_load(struct drop_reasons *reasons);
 void drop_reasons_free(struct drop_reasons *reasons);
 
 bool drop_reasons_have(const struct drop_reasons *reasons, const char *name);

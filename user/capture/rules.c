@@ -2,7 +2,6 @@
 #include "capture/rules.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <string.h>
 
 #include "capture/kernel_types.h"
@@ -15,27 +14,20 @@ static const struct {
 	unsigned int firewalls;
 } fields[FIELDS] = { FOR_EACH_FIELD(FIELD_ROW) };
 
-int rules_layout(struct layout *layout, const char *directory)
+int rules_layout(struct layout *layout)
 {
-	static const char *const modules[FIREWALLS] = { "nf_tables", "x_tables" };
-	struct btf *vmlinux = kernel_types_open(directory, "vmlinux", NULL), *types[FIREWALLS];
-	int last = 0;
+	struct kernel_types *nft = kernel_types_open_module("nf_tables"), *legacy;
 
 	*layout = (struct layout){};
-	if (!vmlinux)
+	if (!nft)
 		return -errno;
-	for (enum firewall firewall = 0; firewall < FIREWALLS; firewall++) {
-		types[firewall] = kernel_types_open(directory, modules[firewall], vmlinux);
-		layout->knows[firewall] = true;
-	}
+	legacy = kernel_types_open_module("x_tables");
+	layout->knows[FIREWALL_NFT] = layout->knows[FIREWALL_LEGACY] = true;
 	for (enum field field = 0; field < FIELDS; field++) {
 		struct field_place *place = &layout->fields[field];
-		const struct btf *module =
-			types[fields[field].firewalls == FOR_LEGACY ? FIREWALL_LEGACY
-								    : FIREWALL_NFT];
 
-		if (kernel_types_next_field(module ? module : vmlinux, fields[field].path, &last,
-					    &place->bit, &place->bits))
+		if (kernel_types_field(fields[field].firewalls == FOR_LEGACY ? legacy : nft,
+				       fields[field].path, &place->bit, &place->bits))
 			continue;
 		layout->knows[FIREWALL_NFT] &= !(fields[field].firewalls & FOR_NFT);
 		layout->knows[FIREWALL_LEGACY] &= !(fields[field].firewalls & FOR_LEGACY);
@@ -43,9 +35,8 @@ int rules_layout(struct layout *layout, const char *directory)
 	/* Kernels have it in one or the other. */
 	layout->knows[FIREWALL_NFT] &= layout->fields[FIELD_NET_GENERATION].bits ||
 				       layout->fields[FIELD_PERNET_GENERATION].bits;
-	for (enum firewall firewall = 0; firewall < FIREWALLS; firewall++)
-		btf__free(types[firewall]);
-	btf__free(vmlinux);
+	kernel_types_close(legacy);
+	kernel_types_close(nft);
 	return 0;
 }
 

@@ -12,8 +12,8 @@ struct rules {
 	struct nettrace_bpf *skeleton;
 };
 
-/* From the BTF in @directory. A firewall whose module is not loaded is not known. */
-int rules_layout(struct layout *layout, const char *directory);
+/* From the kernel's BTF. A firewall whose module is not loaded is not known. */
+int rules_layout(struct layout *layout);
 
 /* As ruleset_read(). */
 int rules_read(struct rules *rules, const struct layout *layout, struct chains *chains,

@@ -2,17 +2,14 @@
 #include "capture/used_types.h"
 
 #include <bpf/btf.h>
-#include <string.h>
+#include <stdlib.h>
 
-#include "util/intern.h"
-
-/* CO-RE ignores what follows this in a name. */
-#define FLAVOUR "___"
+#include "capture/kernel_types.h"
 
 struct copier {
 	const struct btf *from;
 	struct btf *to;
-	vec(uint32_t) ids; /* in @to, by the id in @from; 0 until it is copied */
+	uint32_t *ids; /* in @to, by the id in @from; 0 until it is copied */
 	int err;
 };
 
@@ -22,17 +19,10 @@ static bool can_be_relocated(const struct btf_type *type)
 	       (btf_is_composite(type) || btf_is_any_enum(type) || btf_is_typedef(type));
 }
 
-static size_t name_length(const char *name)
-{
-	const char *flavour = *name ? strstr(name + 1, FLAVOUR) : NULL;
-
-	return flavour ? (size_t)(flavour - name) : strlen(name);
-}
-
 /* Adding a type may move the others. */
 static struct btf_type *copy_of(const struct copier *copier, uint32_t id)
 {
-	return (struct btf_type *)btf__type_by_id(copier->to, copier->ids.at[id]);
+	return (struct btf_type *)btf__type_by_id(copier->to, copier->ids[id]);
 }
 
 /* No relocation goes through a pointer, so each points to void. Gives the copy's id. */
@@ -43,14 +33,14 @@ static uint32_t copy_type(struct copier *copier, uint32_t id)
 	uint32_t inner;
 	int added;
 
-	if (!id || copier->err || copier->ids.at[id])
-		return copier->ids.at[id];
+	if (!id || copier->err || copier->ids[id])
+		return copier->ids[id];
 	added = btf__add_type(copier->to, copier->from, type);
 	if (added < 0) {
 		copier->err = added;
 		return 0;
 	}
-	copier->ids.at[id] = added;
+	copier->ids[id] = added;
 	for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
 		inner = copy_type(copier, btf_members(type)[i].type);
 		btf_members(copy_of(copier, id))[i].type = inner;
@@ -70,28 +60,22 @@ static uint32_t copy_type(struct copier *copier, uint32_t id)
 	return added;
 }
 
-struct btf *used_types_of(const struct btf *kernel, const struct btf *own)
+struct btf *used_types_of(const struct kernel_types *kernel, const struct btf *own)
 {
-	struct copier copier = { .from = kernel, .to = btf__new_empty() };
-	struct intern names = {};
+	struct copier copier = { .from = kernel_types_btf(kernel), .to = btf__new_empty() };
 
-	copier.err = !copier.to || !vec_extend(&copier.ids, btf__type_cnt(kernel));
+	copier.ids = calloc(btf__type_cnt(copier.from), sizeof(*copier.ids));
+	copier.err = !copier.to || !copier.ids;
 	for (uint32_t id = 1; !copier.err && id < btf__type_cnt(own); id++) {
 		const struct btf_type *type = btf__type_by_id(own, id);
 		const char *name = btf__name_by_offset(own, type->name_off);
+		uint32_t cursor = 0, namesake;
 
-		copier.err =
-			can_be_relocated(type) && intern_add(&names, name, name_length(name)) < 0;
+		while (can_be_relocated(type) &&
+		       (namesake = kernel_types_next_namesake(kernel, name, &cursor)))
+			copy_type(&copier, namesake);
 	}
-	for (uint32_t id = 1; !copier.err && id < btf__type_cnt(kernel); id++) {
-		const struct btf_type *type = btf__type_by_id(kernel, id);
-		const char *name = btf__name_by_offset(kernel, type->name_off);
-
-		if (can_be_relocated(type) && intern_find(&names, name, name_length(name)) >= 0)
-			copy_type(&copier, id);
-	}
-	intern_free(&names);
-	vec_free(&copier.ids);
+	free(copier.ids);
 	if (!copier.err)
 		return copier.to;
 	btf__free(copier.to);

@@ -7,8 +7,9 @@
 #define NETTRACE_CAPTURE_USED_TYPES_H
 
 struct btf;
+struct kernel_types;
 
 /* Those of @kernel that have a namesake in @own, with all that they hold by value. Or NULL. */
-struct btf *used_types_of(const struct btf *kernel, const struct btf *own);
+struct btf *used_types_of(const struct kernel_types *kernel, const struct btf *own);
 
 #endif

@@ -2,7 +2,6 @@
 #include "capture/virtio.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 
 #include "capture/kernel_types.h"
 #include "capture/skeleton.h"
@@ -29,21 +28,20 @@ static bool is_read(const struct module_fields *module)
 	return is;
 }
 
-static void read_module(const struct module_fields *module, const char *directory,
-			struct btf *vmlinux)
+static void read_module(const struct module_fields *module)
 {
-	struct btf *own = kernel_types_open(directory, module->module, vmlinux);
+	struct kernel_types *types = kernel_types_open_module(module->module);
 	uint32_t bit, bits;
 
 	for (size_t i = 0; i < MAX_FIELDS && module->fields[i].offset; i++) {
-		if (!kernel_types_field(own ? own : vmlinux, module->fields[i].path, &bit, &bits))
+		if (!kernel_types_field(types, module->fields[i].path, &bit, &bits))
 			break;
 		__atomic_store_n(module->fields[i].offset, bit / 8, __ATOMIC_RELEASE);
 	}
-	btf__free(own);
+	kernel_types_close(types);
 }
 
-void virtio_read_layout(struct virtio *virtio, const char *directory)
+void virtio_read_layout(struct virtio *virtio)
 {
 	struct nt_vhost_layout *layout = &virtio->skeleton->bss->vhost_layout;
 	const struct module_fields modules[] = {
@@ -67,17 +65,17 @@ void virtio_read_layout(struct virtio *virtio, const char *directory)
 		    { "vhost_dev.nvqs", &layout->dev_queue_count },
 		    { "vhost_virtqueue.private_data", &layout->queue_backend } } },
 	};
-	struct btf *vmlinux = NULL;
+	struct kernel_types *vmlinux = NULL;
 
 	for (const struct module_fields *module = modules; module < modules + ARRAY_SIZE(modules);
 	     module++) {
 		if (is_read(module))
 			continue;
-		vmlinux = vmlinux ? vmlinux : kernel_types_open(directory, "vmlinux", NULL);
+		vmlinux = vmlinux ? vmlinux : kernel_types_open();
 		if (vmlinux)
-			read_module(module, directory, vmlinux);
+			read_module(module);
 	}
-	btf__free(vmlinux);
+	kernel_types_close(vmlinux);
 }
 
 bool virtio_find_device(const struct virtio *virtio, uint64_t hash, struct nt_virtio_device *device)

@@ -13,8 +13,8 @@ struct virtio {
 	struct nettrace_bpf *skeleton;
 };
 
-/* Tells the programs what the BTF in @directory has of KVM, vhost and the taps, if they lack it. */
-void virtio_read_layout(struct virtio *virtio, const char *directory);
+/* Tells the programs what the kernel's BTF has of KVM, vhost and the taps, if they lack it. */
+void virtio_read_layout(struct virtio *virtio);
 
 /* The device that a key stands for. False if it has been evicted. */
 bool virtio_find_device(const struct virtio *virtio, uint64_t hash,

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/reasons.h"
 #include "capture/rules.h"
 #include "symbols/kernel.h"
 #include "tracer/tracer.h"
@@ -109,7 +108,7 @@ bool probe_firewall(struct reason *why)
 	struct ksyms *ksyms = NULL;
 	bool lacks_nft, lacks_legacy;
 	struct layout layout;
-	int err = rules_layout(&layout, BTF_DIRECTORY);
+	int err = rules_layout(&layout);
 
 	if (!err)
 		err = ksyms_load("/proc/kallsyms", "/proc/modules", &ksyms);

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "capture/reasons.h"
 #include "util/clock.h"
 #include "util/log.h"
 
@@ -36,7 +35,7 @@ static int read_layout(struct firewall_watch *watch, unsigned int modules)
 	watch->ruleset.pernets.count = 0;
 	if (knows[FIREWALL_NFT] && knows[FIREWALL_LEGACY])
 		return 0;
-	return rules_layout(&watch->layout, BTF_DIRECTORY);
+	return rules_layout(&watch->layout);
 }
 
 /* Gives what ruleset_read() does. */

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "capture/reasons.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -144,7 +143,7 @@ int probes_attach_kernel(struct probes *probes)
 	char added[256] = "";
 
 	if (probes->wanted->needs & NEED_VHOST_LAYOUT && is_loaded(probes, PROBE_KVM))
-		virtio_read_layout(capture_virtio(probes->capture), BTF_DIRECTORY);
+		virtio_read_layout(capture_virtio(probes->capture));
 	for_each_probe(probes, measure, probe) {
 		if (!is_missing(probes, probe))
 			continue;

@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <string.h>
 
+#include "capture/kernel_types.h"
 #include "tracer/state.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -65,7 +66,7 @@ static int open_capture(struct tracer *tracer)
 	wanted->probe_programs = probes_count_programs(wanted);
 	err = capture_open(wanted, &tracer->capture);
 	if (!err && wanted->needs & NEED_DROP_COUNTERS)
-		err = drop_reasons_load(&tracer->reasons, BTF_DIRECTORY);
+		err = drop_reasons_load(&tracer->reasons);
 	if (err)
 		return err;
 	tracer->vms = (struct vms){ .capture = tracer->capture,
@@ -201,10 +202,13 @@ static int find_containers(struct tracer *tracer)
 static int start(struct tracer *tracer)
 {
 	struct processes processes = {};
+	struct kernel_types *types;
 	int err = capture_check();
 
 	if (!err)
 		err = find_targets(tracer, &processes);
+	/* Several steps read them. If this fails, so does the first of those, which says why. */
+	types = err ? NULL : kernel_types_open();
 	if (!err)
 		err = open_capture(tracer);
 	for (size_t i = 0; !err && i < processes.all.count; i++)
@@ -220,6 +224,7 @@ static int start(struct tracer *tracer)
 		err = follow_changes(tracer);
 	if (!err && tracer->ifaces && tracer->wanted.needs & (NEED_CHAINS | NEED_SAMPLER))
 		firewall_update(&tracer->firewall, tracer->kernel.generation, true);
+	kernel_types_close(types);
 	if (!err)
 		err = capture_start(tracer->capture);
 	if (err)
