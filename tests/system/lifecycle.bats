@@ -141,3 +141,18 @@ is_unloaded() {
 		wait_until is_unloaded "$kind" "$id"
 	done <"$objects"
 }
+
+@test "a start reads the kernel's types once" {
+	local calls=$BATS_TEST_TMPDIR/calls
+	ASAN_OPTIONS=detect_leaks=0 capture strace -f --seccomp-bpf -o "$calls" -e trace=openat,mmap \
+		-P /sys/kernel/btf/vmlinux "$NETTRACE" --iface lo -m cpu,drops -d 10ms
+	assert "$status" -eq 0
+	# A file that cannot be mapped is opened again, to be read.
+	assert $(($(grep -c 'openat(' "$calls") - $(grep -c 'mmap(.* = -1' "$calls"))) -eq 1
+}
+
+@test "folded output has slices with --by time" {
+	start_load "$TX" 0 10.0.1.2
+	trace record --iface eth4 -F "$HZ" -d 400ms --by time
+	assert "$(grep -o '\[time:[0-9.]*\]' "$OUT" | sort -u | wc -l)" -gt 1
+}

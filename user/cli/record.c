@@ -272,6 +272,13 @@ static int open_outputs(struct outputs *outputs, const struct options *options)
 	return err ? err : outputs_add_stdout(outputs, diagnosis);
 }
 
+static bool uses_times(const struct options *options, const struct outputs *outputs)
+{
+	return options->has_range || options->has_trigger || options->last_ns ||
+	       view_splits_by(&options->view, LABEL_TIME) ||
+	       vec_find(output, &outputs->all, !output->format->untimed);
+}
+
 int cmd_record(const struct options *options)
 {
 	struct recording recording = { .options = options,
@@ -290,6 +297,7 @@ int cmd_record(const struct options *options)
 							   err || !output->format->uses_facts);
 	vec_for_each(output, &recording.outputs.all)
 		tracing.facts |= !err && output->format->uses_facts;
+	tracing.untimed = !err && !uses_times(options, &recording.outputs);
 	if (!err && options->command)
 		err = child_check(options->command[0]);
 	if (!err)

@@ -9,11 +9,11 @@
 #include "util/text.h"
 
 static const struct format formats[] = {
-	{ "folded", ".folded", folded_write, .takes_diff = true },
+	{ "folded", ".folded", folded_write, .takes_diff = true, .untimed = true },
 	{ "text", ".txt", report_write, .takes_diff = true, .uses_facts = true },
 	{ "svg", ".svg", svg_write, .takes_diff = true },
 	{ "html", ".html", html_write, .takes_diff = true, .uses_facts = true },
-	{ "pprof", ".pb.gz", pprof_write, .gzipped = true },
+	{ "pprof", ".pb.gz", pprof_write, .gzipped = true, .untimed = true },
 	{ "json", ".json", recording_write, .uses_facts = true },
 	{ "json", ".json.gz", recording_write, .gzipped = true, .uses_facts = true },
 	{ "diagnosis", ".diagnosis", diagnosis_write, .uses_facts = true },

@@ -17,6 +17,7 @@ struct format {
 	bool gzipped;
 	bool takes_diff;
 	bool uses_facts;
+	bool untimed; /* it shows slices only with --by time */
 };
 
 /* These give NULL if there is no such format. */

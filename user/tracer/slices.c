@@ -38,15 +38,28 @@ static uint64_t read_origin_ms(const struct tracer *tracer)
 	return (wall - (before - tracer->origin)) / NS_PER_MS;
 }
 
+/* The other measures use slices for their own ends, such as quotas. */
+static bool has_slices(const struct tracer *tracer)
+{
+	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		if (measure != MEASURE_CPU && tracer->options->measures[measure])
+			return true;
+	}
+	return !tracer->options->untimed || tracer->options->virtio;
+}
+
 void slices_start(struct tracer *tracer)
 {
 	const double *triggers = tracer->options->triggers;
 	double *limits = tracer->account.trigger.limits;
 
-	tracer->origin = capture_clock(tracer->capture)->start_ns = clock_now();
+	tracer->origin = clock_now();
+	/* With no start, the programs leave every sample in slice 0, and so make fewer keys. */
+	if (has_slices(tracer))
+		capture_clock(tracer->capture)->start_ns = tracer->origin;
 	tracer->origin_ms = read_origin_ms(tracer);
 	tracer->counters_read_at = tracer->origin;
-	tracer->next_slice = tracer->origin + SLICE_NS;
+	tracer->next_slice = has_slices(tracer) ? tracer->origin + SLICE_NS : UINT64_MAX;
 	limits[MEASURE_CPU] =
 		triggers[MEASURE_CPU] * SLICE_NS / sampler_period_ns(&tracer->options->sampler);
 	limits[MEASURE_DROPS] = triggers[MEASURE_DROPS] * clock_seconds(SLICE_NS);
@@ -206,10 +219,11 @@ static void note_trigger(struct tracer *tracer, struct profile_trigger *note)
 int slices_end_period(struct tracer *tracer, uint64_t end)
 {
 	struct profile *profile = tracer->account.profile;
-	int err;
+	int err = 0;
 
 	profile->timeline.end_ns = end - tracer->origin;
-	err = count_interfaces(tracer, (end - tracer->origin) / SLICE_NS, end, true);
+	if (has_slices(tracer))
+		err = count_interfaces(tracer, (end - tracer->origin) / SLICE_NS, end, true);
 	follow_wall_clock(tracer);
 	note_trigger(tracer, &profile->trigger);
 	return err;

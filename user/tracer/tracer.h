@@ -16,6 +16,7 @@ struct tracer_options {
 	bool follow;
 	bool virtio;
 	bool facts;	      /* an output uses them */
+	bool untimed;	      /* no output shows when a sample was taken */
 	bool back_ends;	      /* the VMs' vhost-user back ends are traced too */
 	bool diagnoses;	      /* the measures are nettrace's choice, and not the user's */
 	bool with_interfaces; /* beside the VMs or processes, though none is named */
