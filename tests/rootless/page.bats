@@ -78,6 +78,15 @@ assert_said() {
 	done
 }
 
+@test "a page takes a disk's failure for no request, kick or interrupt" {
+	jq '(.frames | length) as $frame | .frames += [{ name: "[failure]", kind: "marker" }] |
+		(.profiles[] | select(.measure == "requests").stacks) |= . + [.[0] + { frames: [$frame], value: 7, slices: [0, 7] }]
+		' "$STORED/0.2.0-vm.json" >failed.json
+	report failed.json -m requests -o page.html
+	assert "$(page_data page.html -c '.measures[0].rows | [.request, .value] | transpose | group_by(.[0]) | map(map(.[1]) | add)')" = \
+		"$(jq -c '.vms[0].requests | [7, .vmm + .vhost, .kicks, .interrupts]' failed.json)"
+}
+
 @test "a page says that drops share their stacks, if they do" {
 	spike >exact.json
 	jq '.profiles[1].sample_count = 10' exact.json >shared.json

@@ -46,16 +46,19 @@ row_namer html_group_namer(const struct selection *selection)
 	return table == TABLE_OF_DURATIONS ? name_by_labels : count_namers[table];
 }
 
-int html_request_kind(const struct selection *selection, const struct item *item)
+enum html_request html_request_kind(const struct selection *selection, const struct item *item)
 {
 	const struct profile *profile = selection->profile;
 
 	if (selection_measure(selection) != MEASURE_REQUESTS)
-		return 0;
+		return HTML_OTHER;
 	if (sample_is_request(profile, item->sample))
-		return 1;
-	return sample_has_marker(profile, item->sample, request_kinds[REQUESTS_KICKS].frame) ? 2
-											     : 0;
+		return HTML_REQUEST;
+	if (sample_has_marker(profile, item->sample, request_kinds[REQUESTS_KICKS].frame))
+		return HTML_KICK;
+	if (sample_has_marker(profile, item->sample, request_kinds[REQUESTS_INTERRUPTS].frame))
+		return HTML_INTERRUPT;
+	return HTML_OTHER;
 }
 
 /* A histogram's rare, long waits are what it is read for, so its counts weigh their time. */

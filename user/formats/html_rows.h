@@ -26,6 +26,14 @@ struct html_rows {
 	size_t kept; /* the rows that are not merged, which come first */
 };
 
+/* As Rows.request in page/data.d.ts. */
+enum html_request {
+	HTML_OTHER,
+	HTML_REQUEST,
+	HTML_KICK,
+	HTML_INTERRUPT,
+};
+
 struct html_room {
 	size_t stacks, nodes, ticks;
 };
@@ -37,7 +45,6 @@ void html_rows_free(struct html_rows *rows);
 
 /* What the rows of the measure's table in the report are named by, or NULL. */
 row_namer html_group_namer(const struct selection *selection);
-/* As Rows.request in page/data.d.ts. */
-int html_request_kind(const struct selection *selection, const struct item *item);
+enum html_request html_request_kind(const struct selection *selection, const struct item *item);
 
 #endif

@@ -34,11 +34,11 @@
  * @property {number} before In a diff, the earlier side's cost.
  * @property {number} start The sum of the values to its left.
  * @property {number} depth
- *  @property {FlameBox | null} caller
+ * @property {FlameBox | null} caller
  * @property {FlameBox[]} callees
  */
 
-const [NODE_FUNCTION, NODE_HEAD] = [0, 2];
+const [NODE_FUNCTION, NODE_ROOT] = [0, 2];
 const NO_NAME = -1;
 
 /**
@@ -71,7 +71,7 @@ function layOutPaths({ up, name, kind }, tones, leaves, splits, invert) {
 		let split = starts[row];
 
 		for (let node = leaf, depth = depths[leaf]; depth--; node -= up[node]) {
-			const isAbove = !invert && kind[node] === NODE_HEAD;
+			const isAbove = !invert && kind[node] === NODE_ROOT;
 			const down = invert ? depths[leaf] - 1 - depth : depth;
 			const at = starts[row] + down + (isAbove ? 0 : splits.length);
 

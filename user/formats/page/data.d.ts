@@ -138,7 +138,7 @@ interface Rows {
 	 * delay_row_name() for delay and delays. null if groupHeading is "".
 	 */
 	group: StringId[] | null;
-	/** Only for the measure requests: 1 for a request, 2 for a kick, 0 for an interrupt. */
+	/** Only for the measure requests: 1 for a request, 2 a kick, 3 an interrupt, and 0 a [failure]. */
 	request: number[] | null;
 }
 

@@ -71,16 +71,20 @@ const offer = (select, options, chosen) =>
 		options.map(([value, text]) => new Option(text, value, false, value === chosen)),
 	);
 
+/** @param {string} key That of a button. */
+function focusOn(key) {
+	const element = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+
+	if (element instanceof HTMLElement) element.focus({ preventScroll: true });
+}
+
 /** @param {() => void} redraw */
 function keepFocus(redraw) {
 	const focused = document.activeElement;
 	const key = focused instanceof HTMLElement && focused.dataset.key;
 
 	redraw();
-	if (!key || focused.isConnected) return;
-	const heir = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-
-	if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+	if (key && !focused.isConnected) focusOn(key);
 }
 
 /** @type {(name: string) => string} */

@@ -115,7 +115,7 @@ function renderFindings() {
 	const showAll = () => {
 		showsAllFindings = true;
 		render();
-		byId("findings").querySelectorAll("button")[FIRST_FINDINGS].focus();
+		focusOn(`finding ${FIRST_FINDINGS}`);
 	};
 	const hint = findings.length && !diff ? "Click one for its evidence" : "";
 

@@ -13,7 +13,7 @@
 
 const OWN_STAGE = data.stages.findIndex(({ name }) => name === "nettrace");
 const UNKNOWN = "?";
-const [INTERRUPT, REQUEST, KICK] = [0, 1, 2];
+const [REQUEST, KICK, INTERRUPT] = [1, 2, 3];
 const [LEFT_OUT, CHOSEN, OWN] = [0, 1, 2];
 
 /** @type {Map<string, StringId>} */

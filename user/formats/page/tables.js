@@ -128,7 +128,7 @@ function addToGroups(groups, { measure, values }, namesOf, sumOf) {
 		if (!value) return;
 		const names = namesOf(row);
 		const key = names.join("\n");
-		const group = groups.get(key) ?? { names, sums: [0, 0, 0], buckets: new Map() };
+		const group = groups.get(key) ?? { names, sums: [0, 0, 0, 0], buckets: new Map() };
 		const ns = Number(data.strings[measure.rows.labels.duration?.[row]]);
 
 		groups.set(key, group);
