@@ -49,7 +49,8 @@ TEST(one_stall_among_many_fast_waits_has_its_service_its_time_and_its_cause)
 	assert_int_equal(row->max, MS_101);
 	assert_int_equal(row->slow_ns / NS_PER_MS, 253);
 	assert_string_equal(profile_text(profile, row->causes.at->cgroup), "/db");
-	assert_int_equal(delay_cause_ns(profile, row, CAUSE_BEHIND), 2097000);
+	assert_string_equal(profile_text(profile, row->causes.at[2].name), "behind:backup");
+	assert_int_equal(row->causes.at[2].ns, 2097000);
 	assert_int_equal(row->worst_count, 2);
 	assert_int_equal(row->worst->ns, MS_101);
 	assert_int_equal(row->worst->at_ns, 32 * SLICE_NS);

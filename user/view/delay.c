@@ -336,19 +336,6 @@ void delay_digest_free(struct delay_digest *digest)
 	vec_free(&digest->rows);
 }
 
-uint64_t delay_cause_ns(const struct profile *profile, const struct delay_row *row,
-			const char *prefix)
-{
-	uint64_t ns = 0;
-
-	vec_for_each(cause, &row->causes) {
-		if (cause->name != NO_LABEL &&
-		    text_starts(profile_text(profile, cause->name), prefix))
-			ns += cause->ns;
-	}
-	return ns;
-}
-
 struct row_name delay_row_name(const struct profile *profile, const struct delay_row *row)
 {
 	const uint32_t words[] = { row->id.qdisc, row->id.service, row->id.packet,

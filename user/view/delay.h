@@ -87,9 +87,6 @@ bool delay_row_is_at(const struct profile *profile, const struct delay_row *row,
 uint64_t delay_quantile(const struct delay_row *row, double share);
 /* How many of its waits took @ns or more, going by the middles of their buckets. */
 uint64_t delay_count_from(const struct delay_row *row, uint64_t ns);
-/* The time of the causes that start with @prefix, such as CAUSE_BEHIND. */
-uint64_t delay_cause_ns(const struct profile *profile, const struct delay_row *row,
-			const char *prefix);
 
 /* "socket tcp:6379", "qdisc htb 1:", "accept tcp:80 web". */
 struct row_name delay_row_name(const struct profile *profile, const struct delay_row *row);
