@@ -84,10 +84,10 @@ _nettrace() {
 			cgroup behind_kind behind_pid behind_comm qdisc data time lun op status
 		;;
 	--trigger) _nettrace_words "$word" cpu= drops= delay= ;;
-	--from | --to | --last) ;;
 	--per) _nettrace_words "$word" packet byte request second total ;;
 	-o | --output | --guest-symbols) compopt -o default 2>/dev/null ;;
-	-[dFC] | --duration | --frequency | --cpu | --slower-than | --listen | --focus | --ignore | --callers) ;;
+	-[dFC] | --duration | --frequency | --cpu | --slower-than | --listen) ;;
+	--from | --to | --last | --focus | --ignore | --callers) ;;
 	*)
 		if [[ $word == -* ]]; then
 			read -rd '' -a options < <(_nettrace_options "${COMP_WORDS[1]}")

@@ -118,6 +118,15 @@ TEST(servers_reading_is_well_only_if_reads_were_timed)
 	expect_words(diagnose(unread), "servers' reading", false);
 }
 
+TEST(a_very_short_capture_is_not_said_to_have_measured_for_no_time)
+{
+	struct profile *profile = delay_profile();
+
+	WAITS(profile, .service = "tcp/80", .ns = US_16);
+	profile->duration_ns = 20 * NS_PER_MS;
+	expect_words(diagnose(profile), "Measured: delay for under 0.1 s.", true);
+}
+
 TEST(many_problems_fit_and_each_is_named_or_counted)
 {
 	static const char *const reasons[] = { "CPU_BACKLOG", "QDISC_DROP", "TCP_CSUM", "FULL_RING",
@@ -196,5 +205,6 @@ RUN(CASE(an_idle_host_is_not_called_healthy), CASE(costs_have_their_stages_and_a
     CASE(a_findings_container_is_named_under_the_verdict),
     CASE(a_slow_reader_is_named_under_the_verdict),
     CASE(servers_reading_is_well_only_if_reads_were_timed),
+    CASE(a_very_short_capture_is_not_said_to_have_measured_for_no_time),
     CASE(many_problems_fit_and_each_is_named_or_counted), CASE(only_what_was_read_is_found_well),
     CASE(a_servers_time_has_its_socket_calls_and_not_what_interrupted_it))

@@ -308,7 +308,8 @@ const struct option_row option_rows[MAX_OPTIONS + 1] = {
 	  "a capture is text on a terminal, and else folded" },
 	{ NULL, "output", 'o', "FILE", FOR_OUTPUT, CALL(set_output),
 	  "repeat for more; the name decides the format:\n"
-	  ".folded .txt .svg .html .pb.gz .json .json.gz" },
+	  ".folded .txt .svg .html .pb.gz .json .json.gz\n"
+	  ".diagnosis" },
 	{ NULL, "by", 0, "LABEL,...", FOR_VIEW, CALL(set_by),
 	  "cpu, queue, context, comm, pid, tid, path, via,\n"
 	  "stage, chain, rule, container, service, packet,\n"

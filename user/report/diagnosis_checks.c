@@ -174,6 +174,12 @@ static bool is_worth_naming(const struct profile *profile, enum measure measure)
 	       (measure_types[measure].for_interfaces || profile->vms.count);
 }
 
+/* A short COMMAND, such as one request, can end within milliseconds. */
+static struct figure spell_seconds(uint64_t ns)
+{
+	return ns && ns < SLICE_NS / 2 ? (struct figure){ "under 0.1" } : timeline_seconds(ns);
+}
+
 /* Measures that ran for the same time, to a tenth of a second, are named together. */
 static void write_times(const struct profile *profile, FILE *out)
 {
@@ -184,7 +190,7 @@ static void write_times(const struct profile *profile, FILE *out)
 		return;
 	for (enum measure measure = 0; measure < MEASURES; measure++)
 		times[measure] = is_worth_naming(profile, measure)
-					 ? timeline_seconds(measure_ran_ns(profile, measure))
+					 ? spell_seconds(measure_ran_ns(profile, measure))
 					 : (struct figure){};
 	for (enum measure first = 0; first < MEASURES; first++) {
 		struct figure time = times[first];

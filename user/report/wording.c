@@ -33,16 +33,19 @@ struct phrase phrase_more(size_t count)
 struct phrase phrase_capture(const struct profile *profile)
 {
 	const struct series *series = &profile->series[profile->first_measure];
-	struct phrase phrase = {};
+	const char *source = series->event[0]	 ? series->event
+			     : profile->imported ? "imported stacks"
+						 : NULL;
+	const char *measure = measure_types[profile->first_measure].name;
+	struct phrase phrase = phrase_of("%s", source ? source : measure);
+	char time[32];
 
+	/* "4 s of delay" would read as the delay's sum. */
 	if (profile_has_duration(profile)) {
-		clock_describe(profile->duration_ns, phrase.text, sizeof(phrase.text));
-		phrase_append(phrase, " of ");
+		clock_describe(profile->duration_ns, time, sizeof(time));
+		phrase = source ? phrase_of("%s of %s", time, source)
+				: phrase_of("%s, measured for %s", measure, time);
 	}
-	phrase_append(phrase, "%s",
-		      series->event[0]	  ? series->event
-		      : profile->imported ? "imported stacks"
-					  : measure_types[profile->first_measure].name);
 	if (!strcmp(series->unit, UNIT_SAMPLES) && series->period_ns != UNMEASURED)
 		phrase_append(phrase, " at %.0f Hz", (double)NS_PER_S / series->period_ns);
 	if (profile->is_cut)

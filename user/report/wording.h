@@ -27,7 +27,7 @@ void phrase_add(struct phrase *list, struct phrase item);
 bool describe_feeders(const struct profile *profile, const struct profile_interface *interface,
 		      char text[FEEDERS_SIZE]);
 
-/* "10 s of cpu-clock at 997 Hz". */
+/* "10 s of cpu-clock at 997 Hz", or "drops, measured for 10 s". */
 struct phrase phrase_capture(const struct profile *profile);
 /* "r1, Linux 6.12.9, 24 CPUs, 2026-12-25 08:00 UTC". */
 struct phrase phrase_host(const struct profile *profile);
