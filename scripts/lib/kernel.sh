@@ -8,6 +8,7 @@ declare -A KERNELS=(
 	[6.12]="bookworm amd64 linux-image-6.12-amd64"
 	[newest]="sid amd64 linux-image-amd64"
 	[rt]="bookworm amd64 linux-image-6.12-rt-amd64"
+	[frames]="bookworm amd64 linux-source-6.12"
 	[arm64]="bookworm arm64 linux-image-6.12-arm64"
 )
 
@@ -60,10 +61,11 @@ make_kernel() {
 
 # Fills $LAB_CACHE/NAME with vmlinuz, vmlinux and lib/modules, unless that is done.
 fetch_kernel() {
-	local source
+	local source make=make_kernel
 
 	read -ra source <<<"${KERNELS[$1]}"
-	cached "$1" make_kernel "${source[@]}"
+	[[ $1 != frames ]] || make=make_frames_kernel
+	cached "$1" "$make" "${source[@]}"
 }
 
 # pack_initramfs KERNEL_DIRECTORY TREE INIT MODULE...

@@ -1,7 +1,20 @@
 #!/usr/bin/env bats
-# `nettrace check` on each kernel. What it prints stays in the log.
+# What is tried first on each kernel. What `nettrace check` prints stays in the log.
+# bats file_tags=kernel
 
 load lab
+
+@test "the lab has the sysctls and the retpolines that its command line asks for" {
+	local word words
+	read -ra words </proc/cmdline
+	for word in "${words[@]}"; do
+		case $word in
+		sysctl.*) word=${word#*.} && assert "$(sysctl -n "${word%=*}")" = "${word#*=}" ;;
+		spectre_v2=*) assert_grep Retpolines /sys/devices/system/cpu/vulnerabilities/spectre_v2 ;;
+		esac
+	done
+	assert "$(uname -r)" = "$(ls "$LAB_KERNEL/lib/modules")"
+}
 
 @test "check finds all that tracing an interface takes, and a PMU only where there is one" {
 	local feature
@@ -11,4 +24,20 @@ load lab
 		assert_grep "^ok +$feature " "$OUT"
 	done
 	assert_grep "^$(is_x86 && echo missing || echo ok) +PMU " "$OUT"
+}
+
+# The verifier skips the code of an option that is off, so one that it refuses shows only here.
+@test "the verifier takes the programs of each option" {
+	local options
+	is_realtime || modprobe -a "${GUEST_MODULES[@]}"
+	while read -ra options; do
+		trace "${options[@]}" -d 0.1
+	done <<-END
+		--iface lo
+		--iface lo --slower-than 1ms
+		--by flow,container,service,chain,queue --follow --iface lo --path all -m all
+		--virtio --by detail -m all
+		--pid $$ -m cpu,requests,latency --slower-than 1ms
+		diagnose --last 5s
+	END
 }
