@@ -28,6 +28,11 @@ setup() {
 	END
 }
 
+@test "a command that follows an option is told to come first" {
+	try_trace -q diagnose
+	assert_refused 2 "'diagnose'.* before the options"
+}
+
 @test "a bad option or word is a usage error that quotes it" {
 	local option value
 	while read -r option value; do

@@ -72,8 +72,9 @@ static int apply(struct options *options, enum command_bit command, int code, co
 	if (code == 1 && command & FOR_FILES)
 		return vec_add(&options->files, optarg);
 	if (code == 1)
-		return usage_error("unexpected argument '%s': name an interface with --iface, and "
-				   "put a command after --; see `nettrace --help`",
+		return usage_error("unexpected argument '%s': a word such as diagnose comes before "
+				   "the options, an interface after --iface, and a program to run "
+				   "after --; see `nettrace --help`",
 				   optarg);
 	if (!row)
 		return unknown_option(word);
