@@ -14,7 +14,7 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
 CFLAGS ?= -O2 -g
 
 VERSION := 0.3.0
-LIBRARIES := jansson libbpf libdw libelf liblzma ncursesw zlib
+LIBRARIES := jansson libbpf libdw libelf liblzma ncursesw yajl zlib
 SKELETON := $(BUILD)/skel/nettrace.skel.h
 MACHINE := $(shell $(CC) -dumpmachine)
 ARCH := $(if $(filter aarch64%,$(MACHINE)),arm64,x86)
@@ -65,11 +65,13 @@ $(BUILD)/nettrace: $(USER_OBJECTS) $(EXTRA_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 # One binary for any machine. It cannot load libraries, so it has no serve and no debuginfod.
+# YAJL's static library has a name of its own, which pkg-config does not know.
 static: $(BUILD)/nettrace-static
 
 $(BUILD)/nettrace-static: user/util/library.c $(filter-out %/library.o,$(USER_OBJECTS))
 	$(CC) $(USER_FLAGS) -DNETTRACE_STATIC $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -static -s $^ \
-		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -pthread -o $@
+		$(patsubst -lyajl,-lyajl_s,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES))) \
+		-liberty -lm -pthread -o $@
 
 INSTALLED := $(BINDIR)/nettrace $(DATADIR)/man/man8/nettrace.8 \
 	$(DATADIR)/bash-completion/completions/nettrace $(UNITDIR)/nettrace.service

@@ -3,7 +3,7 @@
 
 declare -A PACKAGES=(
 	[build]="make gcc libc6-dev clang pkgconf bpftool libbpf-dev libdw-dev libelf-dev libiberty-dev
-		libjansson-dev liblzma-dev libncurses-dev libmicrohttpd-dev zlib1g-dev"
+		libjansson-dev liblzma-dev libncurses-dev libmicrohttpd-dev libyajl-dev zlib1g-dev"
 	[demo]="iproute2 ethtool"
 	[bench]="curl linux-perf bpftrace nftables qemu-system-x86 binutils xz-utils chromium nodejs"
 	[soak]="curl jq procps qemu-system-x86 binutils"

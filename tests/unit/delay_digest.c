@@ -134,10 +134,10 @@ TEST(folded_delay_has_no_lengths_and_a_recording_keeps_them_and_the_threshold)
 TEST(a_marker_is_a_cause_only_after_a_place)
 {
 	struct profile *profile = profile_new();
-	struct sample sample = sample_of(profile, "vm|[exit:io]|[guest]");
+	struct sample_draft sample = sample_of(profile, "vm|[exit:io]|[guest]");
 
 	assert_int_equal(sample.labels[LABEL_CAUSE], NO_LABEL);
-	assert_string_equal(sample_frame(profile, &sample, 0), "[guest]");
+	assert_string_equal(sample_frame(profile, draft_sample(&sample), 0), "[guest]");
 	profile_free(profile);
 }
 

@@ -37,14 +37,14 @@ static inline struct profile *delay_profile(void)
 	return profile;
 }
 
-static inline void set_if_given(struct profile *profile, struct sample *sample, enum label label,
-				const char *text)
+static inline void set_if_given(struct profile *profile, struct sample_draft *sample,
+				enum label label, const char *text)
 {
 	if (text)
 		assert_int_equal(sample_set_text(profile, sample, label, text), 0);
 }
 
-static inline void set_why(struct profile *profile, struct sample *sample, const char *why)
+static inline void set_why(struct profile *profile, struct sample_draft *sample, const char *why)
 {
 	char copy[256], *rest = copy;
 	uint32_t frames[16];
@@ -64,7 +64,7 @@ static inline void set_why(struct profile *profile, struct sample *sample, const
 static inline void add_made_waits(struct profile *profile, struct made_waits waits)
 {
 	uint64_t count = waits.count ? waits.count : 1;
-	struct sample sample;
+	struct sample_draft sample;
 	char stack[128];
 
 	snprintf(stack, sizeof(stack), "%s|[delay:%s]|[ns:%llu]", waits.root ? waits.root : "eth4",

@@ -9,7 +9,7 @@ static uint64_t added(struct device_drops *device, const char *stack)
 {
 	struct profile *profile = profile_new();
 	struct series *drops = &profile->series[MEASURE_DROPS];
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 	uint64_t total;
 
 	assert_int_equal(series_add(drops, &sample, 30), 0);

@@ -171,7 +171,7 @@ TEST(only_what_was_read_is_found_well)
 static void count_in_server(struct profile *profile, const char *stack, const char *path,
 			    uint32_t pid, uint64_t value)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	if (path)
 		assert_int_equal(sample_set_text(profile, &sample, LABEL_PATH, path), 0);

@@ -24,9 +24,10 @@ TEST(a_sample_has_the_stage_of_its_innermost_known_frame)
 	struct stages stages = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++) {
-		struct sample sample = sample_of(profile, stacks[i][0]);
+		struct sample_draft sample = sample_of(profile, stacks[i][0]);
 
-		assert_string_equal(stage_name(stages_of(&stages, profile, &sample)), stacks[i][1]);
+		assert_string_equal(stage_name(stages_of(&stages, profile, draft_sample(&sample))),
+				    stacks[i][1]);
 	}
 	stages_free(&stages);
 	profile_free(profile);

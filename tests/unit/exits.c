@@ -131,7 +131,7 @@ TEST(fields_are_found_by_name)
 static void add(struct profile *profile, struct series *series, const char *stack, uint32_t tid,
 		uint64_t value)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	sample.labels[LABEL_PID] = 10;
 	sample.labels[LABEL_TID] = tid;

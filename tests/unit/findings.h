@@ -22,8 +22,8 @@ static inline struct profile *new_profile(void)
 	return profile;
 }
 
-static inline void add(struct profile *profile, enum measure measure, const struct sample *sample,
-		       uint64_t value)
+static inline void add(struct profile *profile, enum measure measure,
+		       const struct sample_draft *sample, uint64_t value)
 {
 	profile->series[measure].present = true;
 	assert_int_equal(series_add(&profile->series[measure], sample, value), 0);
@@ -32,7 +32,7 @@ static inline void add(struct profile *profile, enum measure measure, const stru
 static inline void count(struct profile *profile, enum measure measure, const char *stack,
 			 uint64_t value)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	add(profile, measure, &sample, value);
 }
@@ -47,10 +47,10 @@ static inline void set_packets(struct profile *profile, uint64_t packets)
 	interface->packets = packets;
 }
 
-static inline struct sample vm_sample(struct profile *profile, const char *stack, const char *role,
-				      uint32_t tid)
+static inline struct sample_draft vm_sample(struct profile *profile, const char *stack,
+					    const char *role, uint32_t tid)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	sample.root = profile_frame(profile, "web1", FRAME_VM);
 	sample.labels[LABEL_PID] = PID;
@@ -66,7 +66,7 @@ static inline struct sample vm_sample(struct profile *profile, const char *stack
 static inline void count_in_vm(struct profile *profile, enum measure measure, const char *stack,
 			       const char *role, uint32_t tid, uint64_t value)
 {
-	struct sample sample = vm_sample(profile, stack, role, tid);
+	struct sample_draft sample = vm_sample(profile, stack, role, tid);
 
 	add(profile, measure, &sample, value);
 }
@@ -168,7 +168,7 @@ static inline struct profile *vcpu_with(const char *stack, uint64_t part, uint64
 {
 	struct profile *profile = new_profile();
 	char reason[64];
-	struct sample sample;
+	struct sample_draft sample;
 
 	count_in_vm(profile, MEASURE_CPU, stack, "vcpu", 1, part);
 	count_in_vm(profile, MEASURE_CPU, "web1|[guest]", "vcpu", 1, 5000 - part);
@@ -181,7 +181,7 @@ static inline struct profile *vcpu_with(const char *stack, uint64_t part, uint64
 static inline void count_on_path(struct profile *profile, enum measure measure, const char *path,
 				 const char *stack, uint64_t value)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	sample.labels[LABEL_CPU] = 3;
 	assert_int_equal(sample_set_text(profile, &sample, LABEL_PATH, path), 0);

@@ -34,7 +34,7 @@ static struct profile *in_chain(const char *stack, uint32_t rules)
 {
 	struct profile_chain chain = { "ip", "filter", "web", .rules = rules };
 	struct profile *profile = new_profile();
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	assert_int_equal(profile_add_chain(profile, &chain), 0);
 	assert_int_equal(sample_set_text(profile, &sample, LABEL_CHAIN, "ip filter web"), 0);

@@ -5,7 +5,7 @@
 static struct profile *on_two_cpus(uint64_t first, uint64_t second, uint32_t queue)
 {
 	struct profile *profile = new_profile();
-	struct sample sample = sample_of(profile, "eth4|ip_rcv");
+	struct sample_draft sample = sample_of(profile, "eth4|ip_rcv");
 
 	sample.labels[LABEL_QUEUE] = queue;
 	sample.labels[LABEL_CPU] = 3;
@@ -40,7 +40,7 @@ TEST(one_queue_is_no_trouble_once_rps_spreads_it)
 TEST(queues_that_share_a_cpu_need_no_more_queues)
 {
 	struct profile *shared = on_two_cpus(4000, 1, 0);
-	struct sample sample = *series_sample(&shared->series[MEASURE_CPU], 0);
+	struct sample_draft sample = sample_copy(series_sample(&shared->series[MEASURE_CPU], 0));
 
 	sample.labels[LABEL_QUEUE] = 1;
 	add(shared, MEASURE_CPU, &sample, 4000);
@@ -138,7 +138,7 @@ TEST(a_thread_starves_behind_a_task_and_not_while_its_cpu_wakes)
 static struct profile *waiting_with(const char *stack, enum label label, const char *value)
 {
 	struct profile *profile = new_profile();
-	struct sample sample = vm_sample(profile, stack, "iothread", 7);
+	struct sample_draft sample = vm_sample(profile, stack, "iothread", 7);
 
 	assert_int_equal(sample_set_text(profile, &sample, label, value), 0);
 	assert_int_equal(sample_set_text(profile, &sample, LABEL_BEHIND_COMM, "CPU 0/KVM"), 0);

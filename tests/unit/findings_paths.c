@@ -31,7 +31,7 @@ static struct profile *tcp_host(void)
 static struct profile *resend(struct profile *profile, const char *kind, uint32_t timeouts,
 			      uint64_t segments)
 {
-	struct sample sample = sample_of(profile, "eth4");
+	struct sample_draft sample = sample_of(profile, "eth4");
 
 	sample.labels[LABEL_RETRANSMIT] = profile_string(profile, kind);
 	sample.labels[LABEL_SERVICE] = profile_string(profile, "tcp/443");
@@ -49,7 +49,7 @@ static struct profile *with_rise(struct profile *profile, const char *name, uint
 /* Too few for a finding of their own. */
 static struct profile *with_drops(struct profile *profile, const char *service, uint64_t drops)
 {
-	struct sample sample = sample_of(profile, "eth5|qdisc_run|[drop:QDISC_DROP]");
+	struct sample_draft sample = sample_of(profile, "eth5|qdisc_run|[drop:QDISC_DROP]");
 
 	sample.labels[LABEL_SERVICE] = profile_string(profile, service);
 	add(profile, MEASURE_DROPS, &sample, drops);
@@ -131,7 +131,7 @@ static struct profile *filtering(struct profile *profile, const char *stack, con
 				 const char *name, uint64_t errors)
 {
 	struct profile_chain chain = { "ip", .rules = 1 };
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	snprintf(chain.table, sizeof(chain.table), "%s", table);
 	snprintf(chain.name, sizeof(chain.name), "%s", name);

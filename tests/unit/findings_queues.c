@@ -15,7 +15,7 @@ static uint32_t bucket_of(uint64_t ms)
 	return shift << NT_BUCKET_BITS | ns;
 }
 
-static void label(struct profile *profile, struct sample *sample, enum label which,
+static void label(struct profile *profile, struct sample_draft *sample, enum label which,
 		  const char *text)
 {
 	if (text)
@@ -26,7 +26,7 @@ static void label(struct profile *profile, struct sample *sample, enum label whi
 static struct profile *hold(struct profile *profile, const char *stack, const char *cause,
 			    const char *context, uint64_t ms, uint64_t total_ms)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	label(profile, &sample, LABEL_PLACE, "softirq");
 	label(profile, &sample, LABEL_CAUSE, cause);
@@ -79,7 +79,7 @@ TEST(no_task_is_blamed_for_the_load_for_nettrace_or_for_a_hypervisor)
 static struct profile *queue(struct profile *profile, const char *qdisc, const char *service,
 			     uint64_t ms, uint64_t packets)
 {
-	struct sample sample = sample_of(profile, "eth4");
+	struct sample_draft sample = sample_of(profile, "eth4");
 
 	label(profile, &sample, LABEL_PLACE, "qdisc");
 	label(profile, &sample, LABEL_QDISC, qdisc);

@@ -67,7 +67,7 @@ struct new_label {
 	const char *text;
 };
 
-static int set_label(struct sample *sample, void *arg)
+static int set_label(struct sample_draft *sample, void *arg)
 {
 	const struct new_label *new = arg;
 
@@ -128,7 +128,7 @@ TEST(a_server_that_is_never_prompt_is_no_problem)
 
 TEST(a_reader_that_answers_nobody_may_poll)
 {
-	struct sample sends;
+	struct sample_draft sends;
 
 	start_reader(500000, US_16);
 	expect_none(delayed(MS_101, 90, SLEEPS));
@@ -212,7 +212,7 @@ TEST(a_reader_s_own_kind_and_nettrace_are_no_hogs)
 
 TEST(a_saturated_server_is_not_starved_by_a_short_turn_or_by_its_client)
 {
-	struct sample reply;
+	struct sample_draft reply;
 
 	start_server(500000, MS_2);
 	delayed(MS_50, 5, "behind:bash");

@@ -53,7 +53,7 @@ static struct profile *stuck(uint64_t ns, const char *since, const char *held_by
 static struct profile *timed(const char *stack)
 {
 	struct profile *profile = idle_vm();
-	struct sample sample = vm_sample(profile, stack, "iothread", 2);
+	struct sample_draft sample = vm_sample(profile, stack, "iothread", 2);
 
 	sample.labels[LABEL_DEVICE] = profile_string(profile, "d0");
 	add(profile, MEASURE_LATENCY, &sample, 1);
@@ -128,7 +128,7 @@ TEST(a_taps_depth_is_that_of_its_nics_ring)
 
 static struct profile *busy_at_first(struct profile *profile)
 {
-	struct sample sample = vm_sample(profile, "web1|f", "iothread", 2);
+	struct sample_draft sample = vm_sample(profile, "web1|f", "iothread", 2);
 
 	profile->timeline = (struct timeline){ 0, 0, 100 * SLICE_NS, 1 };
 	profile->series[MEASURE_CPU].present = true;

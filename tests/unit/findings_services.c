@@ -38,7 +38,7 @@ static struct profile *listening(struct profile *profile, const char *service)
 static struct profile *plant(struct profile *profile, const char *stack, const char *service,
 			     const char *packet, uint64_t value)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	sample.labels[LABEL_SERVICE] = profile_string(profile, service);
 	if (!strcmp(stack, FORWARD))

@@ -34,7 +34,7 @@ static struct profile *stolen(uint64_t ms)
 static struct profile *waits(struct profile *profile, const char *stack, enum label label,
 			     const char *value, uint64_t ms)
 {
-	struct sample sample = vm_sample(profile, stack, "vcpu", VCPU);
+	struct sample_draft sample = vm_sample(profile, stack, "vcpu", VCPU);
 
 	assert_int_equal(sample_set_text(profile, &sample, label, value), 0);
 	if (!strcmp(value, BEHIND_VM))

@@ -26,7 +26,7 @@ struct requests {
 static void add_requests(struct profile *profile, enum measure measure, const char *stack,
 			 const struct requests *requests)
 {
-	struct sample sample = vm_sample(profile, stack, "iothread", 2);
+	struct sample_draft sample = vm_sample(profile, stack, "iothread", 2);
 
 	sample.labels[LABEL_DEVICE] = profile_string(profile, "d0");
 	sample.labels[LABEL_TYPE] =

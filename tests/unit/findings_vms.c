@@ -16,7 +16,7 @@ TEST(an_exit_storm_is_of_ports_or_of_memory_that_the_vmm_emulates)
 
 static struct profile *with_detail(struct profile *profile, const char *detail, uint64_t exits)
 {
-	struct sample sample = *series_sample(&profile->exits, 0);
+	struct sample_draft sample = sample_copy(series_sample(&profile->exits, 0));
 
 	assert_int_equal(sample_set_text(profile, &sample, LABEL_DETAIL, detail), 0);
 	assert_int_equal(series_add(&profile->details, &sample, exits), 0);
@@ -76,7 +76,7 @@ static struct profile *with_requests(struct profile *profile, enum measure measu
 				     const char *stack, const char *type, uint32_t queue,
 				     uint64_t requests)
 {
-	struct sample sample = vm_sample(profile, stack, "iothread", 2);
+	struct sample_draft sample = vm_sample(profile, stack, "iothread", 2);
 
 	sample.labels[LABEL_DEVICE] = profile_string(profile, "d0");
 	sample.labels[LABEL_TYPE] = profile_string(profile, type);

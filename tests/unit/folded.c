@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "profiles.h"
+#include "util/text.h"
 
 static struct profile *small_profile(void)
 {
@@ -21,6 +22,27 @@ TEST(stacks_are_merged_and_sorted)
 	profile_free(profile);
 }
 
+/* A word holds the ranks of at most 32 frames, so these are told apart only in later passes. */
+TEST(stacks_that_differ_only_far_down_are_sorted_and_merged)
+{
+	static const char *const ends[] = { "|b", "|a;b", "", "|a|z", "|a:b", "|a" };
+	char trunk[256] = "eth4", stack[272], wanted[2048];
+	struct profile *profile = profile_new();
+
+	for (size_t i = 0; i < 50; i++)
+		text_append(trunk, sizeof(trunk), "|f");
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		snprintf(stack, sizeof(stack), "%s%s", trunk, ends[i]);
+		add_stack(profile, stack, 0, 1 << i);
+	}
+	for (char *bar = trunk; (bar = strchr(bar, '|'));)
+		*bar = ';';
+	snprintf(wanted, sizeof(wanted), "%s 4\n%s;a 32\n%s;a:b 18\n%s;a;z 8\n%s;b 1\n", trunk,
+		 trunk, trunk, trunk, trunk);
+	assert_folded(profile, &(struct view_options){}, wanted);
+	profile_free(profile);
+}
+
 TEST(shared_work_is_left_out_when_interfaces_were_named)
 {
 	struct profile *profile = small_profile();
@@ -35,7 +57,7 @@ TEST(labels_follow_the_root_and_the_role_in_the_order_given)
 {
 	struct view_options options = { .by = { LABEL_QUEUE, LABEL_CPU }, .by_count = 2 };
 	struct profile *profile = profile_new();
-	struct sample sample = sample_of(profile, "web1|[guest]");
+	struct sample_draft sample = sample_of(profile, "web1|[guest]");
 
 	sample.labels[LABEL_ROLE] = profile_string(profile, "vcpu");
 	sample.labels[LABEL_CPU] = 3;
@@ -68,7 +90,9 @@ TEST(a_name_cannot_add_frames_lines_counts_or_comments)
 	profile_free(profile);
 }
 
-RUN(CASE(stacks_are_merged_and_sorted), CASE(shared_work_is_left_out_when_interfaces_were_named),
+RUN(CASE(stacks_are_merged_and_sorted),
+    CASE(stacks_that_differ_only_far_down_are_sorted_and_merged),
+    CASE(shared_work_is_left_out_when_interfaces_were_named),
     CASE(labels_follow_the_root_and_the_role_in_the_order_given),
     CASE(filters_see_every_frame_and_ignore_wins),
     CASE(a_name_cannot_add_frames_lines_counts_or_comments))

@@ -14,7 +14,7 @@ static struct profile *timed_profile(void)
 static void drop(struct profile *profile, const char *stack, const char *reason, uint32_t from,
 		 uint32_t to)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	assert_int_equal(sample_set_text(profile, &sample, LABEL_REASON, reason), 0);
 	profile->series[MEASURE_DROPS].present = true;

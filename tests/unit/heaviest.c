@@ -10,7 +10,7 @@ struct table {
 
 static void add(struct table *table, const char *source, uint64_t value)
 {
-	struct sample sample = sample_of(table->profile, "eth4|ip_rcv");
+	struct sample_draft sample = sample_of(table->profile, "eth4|ip_rcv");
 
 	sample.labels[LABEL_SRC] = heaviest_add(&table->heaviest, source, MEASURE_CPU, value);
 	table->profile->series[MEASURE_CPU].present = true;

@@ -3,7 +3,7 @@
 
 static void count(struct profile *profile, enum measure measure, const char *stack, uint64_t value)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	profile->series[measure].present = true;
 	assert_int_equal(series_add(&profile->series[measure], &sample, value), 0);

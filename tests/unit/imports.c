@@ -141,6 +141,50 @@ TEST(a_wrong_or_broken_file_is_told_by_its_cause_and_place)
 		assert_refused(files[i][0], strlen(files[i][0]), files[i][1]);
 }
 
+#define RECORDING_START "{\"format\":\"nettrace\",\"version\":1,\"frames\":[{\"name\":\"f\"}],\n"
+#define WITH_STACK(stack)                                                                          \
+	RECORDING_START "\"profiles\":[{\"measure\":\"cpu\",\"stacks\":[\n" stack "]}]}"
+#define STACK_WITH(members) WITH_STACK("{\"root\":\"eth0\",\"frames\":[0]," members "}")
+
+TEST(a_broken_recording_is_told_by_its_cause_and_line)
+{
+	static const char *const files[][2] = {
+		{ STACK_WITH("\"value\":2,"), "line 3: the recording is corrupt: parse error" },
+		{ STACK_WITH("\"value\":-2"), "line 3: the recording is corrupt: \"value\" must" },
+		{ STACK_WITH("\"value\":18446744073709551618"), "a number is too big" },
+		{ STACK_WITH("\"value\":1e999"), "a number is too big" },
+		{ STACK_WITH("\"value\":2,\"slices\":[0,1,1]"), "\"slices\" must be pairs" },
+		{ STACK_WITH("\"value\":2,\"root\":\"a\\u0000b\""), "\\u0000" },
+		{ STACK_WITH("\"value\":2") "\n\n1", "line 5: the recording is corrupt" },
+		{ STACK_WITH("\"value\":2") "\"open", "line 3: the recording is corrupt" },
+		{ RECORDING_START "\"profiles\":{}}",
+		  "line 2: the recording is corrupt: expected an array" },
+		{ RECORDING_START, "line 2: the recording is cut off" },
+		{ "{\"format\":\"nettrace\",\"version\":2,<new>}", "use a newer nettrace" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		assert_refused(files[i][0], strlen(files[i][0]), files[i][1]);
+}
+
+TEST(a_recording_reads_the_same_wherever_a_window_ends)
+{
+	static const char text[] = WITH_STACK(
+		"{\"value\":1,\"new\":[{\"a\":[]},null],\"frames\":[0,0],\"root\":\"\\u00e9th\xc3\xa9\","
+		"\"value\":1.2e1}");
+	const size_t window = 1 << 18, start = strlen(RECORDING_START);
+	char *file = malloc(window + sizeof(text));
+
+	memset(file, ' ', window);
+	for (size_t cut = start; cut < sizeof(text); cut++) {
+		memcpy(file, text, start);
+		memcpy(file + window - (cut - start), text + start, sizeof(text) - start);
+		assert_reads_as(file, window + sizeof(text) - 1 - cut,
+				"\xc3\xa9th\xc3\xa9;f;f 12\n");
+	}
+	free(file);
+}
+
 static void assert_repeats_refused(const char *start, const char *piece, size_t count,
 				   const char *end, const char *message)
 {
@@ -160,6 +204,7 @@ TEST(lines_and_stacks_past_the_limits_are_refused)
 	assert_repeats_refused("a", ";b", MAX_DEPTH + 1, " 1\n", "over 4096 frames");
 	assert_repeats_refused(HEADER, "\t 40 f (/a)\n", MAX_DEPTH + 1, "", "line 4098: ");
 	assert_repeats_refused("{\"a\":\"", "xxxxxxxxxxxxxxxx", 1 << 20, "\"}", "over 16 MiB");
+	assert_repeats_refused("{\"a\":[", "0,                ", 1 << 20, "0]}", "over 16 MiB");
 }
 
 /* @start, and then @mebibytes of one long comment a line. Gives the size. */
@@ -201,5 +246,7 @@ RUN(CASE(every_form_of_header_gives_the_command_and_the_weight),
     CASE(line_ends_marks_and_comments_change_nothing),
     CASE(utf_16_changes_nothing_with_a_bom_and_is_refused_without),
     CASE(a_wrong_or_broken_file_is_told_by_its_cause_and_place),
+    CASE(a_broken_recording_is_told_by_its_cause_and_line),
+    CASE(a_recording_reads_the_same_wherever_a_window_ends),
     CASE(lines_and_stacks_past_the_limits_are_refused),
     CASE(gzip_is_read_unless_it_is_cut_off_or_a_bomb))

@@ -11,7 +11,7 @@ static const struct view_options unfiltered;
 static struct profile *profile_of(enum measure measure, const char *stack)
 {
 	struct profile *profile = profile_new();
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	profile->duration_ns = 2000000000;
 	profile->first_measure = measure;

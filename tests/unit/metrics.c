@@ -86,7 +86,7 @@ static struct profile *period_with(const char *name, const char *kind)
 static void plant(struct profile *period, const char *stack, const char *path, const char *via,
 		  uint64_t value)
 {
-	struct sample sample = sample_of(period, stack);
+	struct sample_draft sample = sample_of(period, stack);
 
 	assert_int_equal(sample_set_text(period, &sample, LABEL_PATH, path), 0);
 	if (via)
@@ -194,7 +194,7 @@ TEST(a_vms_time_leaves_out_nettraces_hooks)
 	period->host.cpus = 8;
 	cpu->period_ns = 1000000000;
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++) {
-		struct sample sample = sample_of(period, stacks[i]);
+		struct sample_draft sample = sample_of(period, stacks[i]);
 
 		sample.root = profile_frame(period, "web1", FRAME_VM);
 		assert_int_equal(series_add(cpu, &sample, 3 + i), 0);
@@ -214,7 +214,7 @@ TEST(a_vms_time_leaves_out_nettraces_hooks)
 /* Adds @value seconds, and as many drops. */
 static void plant_service(struct profile *period, const char *service, uint64_t value)
 {
-	struct sample sample = sample_of(period, "eth4|ip_rcv");
+	struct sample_draft sample = sample_of(period, "eth4|ip_rcv");
 
 	assert_int_equal(sample_set_text(period, &sample, LABEL_PATH, PATH_RX), 0);
 	assert_int_equal(sample_set_text(period, &sample, LABEL_SERVICE, service), 0);

@@ -8,10 +8,10 @@
 #include "unit.h"
 
 /* @stack is "ROOT|FRAME|FRAME". Its frames are the kernel's, unless they are in brackets. */
-static inline struct sample sample_of(struct profile *profile, const char *stack)
+static inline struct sample_draft sample_of(struct profile *profile, const char *stack)
 {
 	char *copy = strdup(stack), *rest = copy;
-	struct sample sample;
+	struct sample_draft sample;
 	uint32_t frames[64];
 	size_t depth = 0;
 
@@ -33,7 +33,7 @@ static inline struct sample sample_of(struct profile *profile, const char *stack
 static inline void add_stack(struct profile *profile, const char *stack, uint32_t cpu,
 			     uint64_t value)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	sample.labels[LABEL_CPU] = cpu;
 	profile->series[MEASURE_CPU].present = true;

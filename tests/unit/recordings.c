@@ -27,7 +27,7 @@ static struct profile *random_profile(uint64_t *seed)
 	profile->named_interfaces = random_below(seed, 2);
 	for (uint32_t count = random_below(seed, 30); count--;) {
 		uint32_t frames[8], depth = random_below(seed, ARRAY_SIZE(frames));
-		struct sample sample = sample_new(random_frame(profile, seed), 0);
+		struct sample_draft sample = sample_new(random_frame(profile, seed), 0);
 
 		for (size_t i = 0; i < depth; i++)
 			frames[i] = random_frame(profile, seed);

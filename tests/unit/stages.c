@@ -154,11 +154,11 @@ TEST(a_device_that_a_vmm_emulates_is_no_driver)
 	struct profile *profile = profile_new();
 	uint32_t frames[] = { profile_frame(profile, "kvm_cpu_exec", FRAME_USER),
 			      profile_frame(profile, "e1000_mmio_write", FRAME_INLINED) };
-	struct sample sample = sample_new(profile_frame(profile, "web1", FRAME_VM),
-					  profile_stack(profile, frames, ARRAY_SIZE(frames)));
+	struct sample_draft sample = sample_new(profile_frame(profile, "web1", FRAME_VM),
+						profile_stack(profile, frames, ARRAY_SIZE(frames)));
 	struct stages stages = {};
 
-	assert_int_equal(stages_of(&stages, profile, &sample), STAGE_EXIT);
+	assert_int_equal(stages_of(&stages, profile, draft_sample(&sample)), STAGE_EXIT);
 	stages_free(&stages);
 	profile_free(profile);
 }

@@ -62,8 +62,8 @@ static void hint_on(const char *kernel, char log[LOG_SIZE])
 {
 	struct profile *profile = profile_new();
 	uint32_t frame = profile_frame(profile, "[qemu-system-x86_64+0x51]", FRAME_USER);
-	struct sample sample = sample_new(profile_frame(profile, "web1", FRAME_VM),
-					  profile_stack(profile, &frame, 1));
+	struct sample_draft sample = sample_new(profile_frame(profile, "web1", FRAME_VM),
+						profile_stack(profile, &frame, 1));
 
 	assert_int_equal(series_add(&profile->series[MEASURE_CPU], &sample, 9), 0);
 	text_copy(profile->host.kernel, sizeof(profile->host.kernel), kernel);

@@ -11,7 +11,7 @@
 static void add_thread(struct profile *profile, enum frame_kind kind, uint32_t pid, uint32_t tid,
 		       uint64_t value)
 {
-	struct sample sample = sample_of(profile, "eth4|f");
+	struct sample_draft sample = sample_of(profile, "eth4|f");
 
 	sample.root = profile_frame(profile, "root", kind);
 	sample.labels[LABEL_PID] = pid;

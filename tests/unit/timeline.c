@@ -21,7 +21,7 @@ static struct profile *new_profile(uint32_t first, uint32_t end)
 static void add(struct profile *profile, const char *stack, uint32_t cpu, uint32_t slice,
 		uint64_t value)
 {
-	struct sample sample = sample_of(profile, stack);
+	struct sample_draft sample = sample_of(profile, stack);
 
 	sample.labels[LABEL_CPU] = cpu;
 	assert_int_equal(series_add_at(&profile->series[MEASURE_CPU], &sample, value, slice), 0);
@@ -44,7 +44,7 @@ static void assert_adds_up(struct series *series)
 	assert_int_equal(total, series->total);
 }
 
-static int halve_cpu(struct sample *sample, void *unused)
+static int halve_cpu(struct sample_draft *sample, void *unused)
 {
 	(void)unused;
 	sample->labels[LABEL_CPU] /= 2;

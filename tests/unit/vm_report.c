@@ -33,7 +33,7 @@ static void expect_words(struct profile *profile, const char *format, const char
 static void count_with(struct profile *profile, struct series *series, const char *stack,
 		       enum label label, const char *text, uint64_t value)
 {
-	struct sample sample = vm_sample(profile, stack, "vcpu", 1);
+	struct sample_draft sample = vm_sample(profile, stack, "vcpu", 1);
 
 	if (text)
 		assert_int_equal(sample_set_text(profile, &sample, label, text), 0);

@@ -30,7 +30,7 @@ static struct profile *new_period(uint32_t first, uint32_t end)
 
 static struct profile *with(struct profile *period, uint32_t slice, uint64_t value)
 {
-	struct sample sample = sample_of(period, "eth4|f");
+	struct sample_draft sample = sample_of(period, "eth4|f");
 
 	assert_int_equal(series_add_at(&period->series[MEASURE_CPU], &sample, value, slice), 0);
 	return period;
@@ -138,7 +138,7 @@ TEST(periods_that_were_set_aside_come_back_unless_there_is_a_gap)
 
 static void add_sample(struct profile *period, const char *source, uint32_t tid, uint64_t value)
 {
-	struct sample sample = sample_of(period, "eth4|f");
+	struct sample_draft sample = sample_of(period, "eth4|f");
 
 	sample.root = profile_frame(period, "web1", FRAME_VM);
 	sample.labels[LABEL_TID] = tid;

@@ -215,7 +215,8 @@ static int tell_trigger(struct account *account, const struct count *count, cons
 {
 	enum measure measure = count->key->measure;
 
-	if (sample_label_in(account->profile, &account->sample, LABEL_DATA, DATA_UNREAD) &&
+	if (sample_label_in(account->profile, draft_sample(&account->sample), LABEL_DATA,
+			    DATA_UNREAD) &&
 	    count->key->delays.place != NT_PLACE_ACCEPT)
 		return 0;
 	if (measure == MEASURE_DELAYS)

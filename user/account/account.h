@@ -68,7 +68,7 @@ struct account {
 
 	/* The sample being built. */
 	struct frames frames;
-	struct sample sample;
+	struct sample_draft sample;
 
 	struct roles roles;
 	struct threads threads;

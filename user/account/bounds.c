@@ -46,7 +46,7 @@ int bounds_weigh(struct bounds *bounds, const struct profile *period)
 	return err;
 }
 
-static int merge_light_values(struct sample *sample, void *arg)
+static int merge_light_values(struct sample_draft *sample, void *arg)
 {
 	const struct editor *editor = arg;
 	int err = 0;

@@ -74,7 +74,7 @@ static bool has_wrong_symbols(const struct guest_fit *fit)
 	return fit->outside * 100 > (fit->inside + fit->outside) * MAX_OUTSIDE_PERCENT;
 }
 
-static int forget_function(struct sample *sample, void *arg)
+static int forget_function(struct sample_draft *sample, void *arg)
 {
 	const struct editor *editor = arg;
 	struct profile *profile = editor->profile;
@@ -86,9 +86,9 @@ static int forget_function(struct sample *sample, void *arg)
 	int stack;
 
 	if (!fit || !has_wrong_symbols(fit) ||
-	    !guest_is_function(sample_label(profile, sample, LABEL_GUEST, buffer)))
+	    !guest_is_function(sample_label(profile, draft_sample(sample), LABEL_GUEST, buffer)))
 		return 0;
-	if (sample_has_marker(profile, sample, FRAME_GUEST)) {
+	if (sample_has_marker(profile, draft_sample(sample), FRAME_GUEST)) {
 		first = *profile_stack_frames(profile, sample->stack, &depth);
 		stack = profile_stack(profile, &first, 1);
 		if (stack < 0)

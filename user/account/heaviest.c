@@ -58,7 +58,7 @@ static bool is_heavy(const struct weights *weights, const struct weights *evicte
 	return false;
 }
 
-static int renumber(struct sample *sample, void *arg)
+static int renumber(struct sample_draft *sample, void *arg)
 {
 	const struct renumbering *to = arg;
 	uint32_t *number = &sample->labels[to->label];
@@ -68,7 +68,7 @@ static int renumber(struct sample *sample, void *arg)
 	return 0;
 }
 
-static int edit_samples(struct renumbering *to, int (*edit)(struct sample *sample, void *arg))
+static int edit_samples(struct renumbering *to, int (*edit)(struct sample_draft *sample, void *arg))
 {
 	int err = 0;
 
@@ -103,7 +103,7 @@ int heaviest_limit(struct heaviest *heaviest, struct profile *profile, enum labe
 								: 0;
 }
 
-static int give_string(struct sample *sample, void *arg)
+static int give_string(struct sample_draft *sample, void *arg)
 {
 	const struct renumbering *to = arg;
 	uint32_t number = sample->labels[to->label];

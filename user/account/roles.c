@@ -105,14 +105,14 @@ enum role roles_of(const struct roles *roles, const struct sample *sample)
 	return roles_of_thread(roles, sample->labels[LABEL_PID], sample->labels[LABEL_TID]);
 }
 
-int roles_label(const struct roles *roles, struct profile *profile, struct sample *sample)
+int roles_label(const struct roles *roles, struct profile *profile, struct sample_draft *sample)
 {
 	int name;
 
 	if (profile_frame_kind(profile, sample->root) != FRAME_VM ||
 	    sample->labels[LABEL_ROLE] != NO_LABEL)
 		return 0;
-	name = profile_string(profile, names[roles_of(roles, sample)]);
+	name = profile_string(profile, names[roles_of(roles, draft_sample(sample))]);
 	sample->labels[LABEL_ROLE] = name;
 	return name < 0 ? name : 0;
 }
@@ -128,7 +128,7 @@ void roles_retain(struct roles *roles, struct intern *tids)
 		    known->role == ROLE_VCPU || is_among(tids, map_key(&roles->by_thread, known)));
 }
 
-static int label(struct sample *sample, void *arg)
+static int label(struct sample_draft *sample, void *arg)
 {
 	const struct labeller *labeller = arg;
 

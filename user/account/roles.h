@@ -35,7 +35,7 @@ enum role roles_of_thread(const struct roles *roles, uint32_t pid, uint32_t tid)
 /* The role so far of the thread that a VM's sample is of. */
 enum role roles_of(const struct roles *roles, const struct sample *sample);
 /* Labels @sample with that, if it is a VM's and has no role yet. */
-int roles_label(const struct roles *roles, struct profile *profile, struct sample *sample);
+int roles_label(const struct roles *roles, struct profile *profile, struct sample_draft *sample);
 /* Forgets the threads whose tid is not in @tids, but for vCPUs. */
 void roles_retain(struct roles *roles, struct intern *tids);
 /* Labels every sample of a VM with its thread's role. */

@@ -94,13 +94,14 @@ static int choose(struct merger *merger)
 	return result < 0 ? result : 0;
 }
 
-static int strip(struct sample *sample, void *arg)
+static int strip(struct sample_draft *sample, void *arg)
 {
 	const struct merger *merger = arg;
 	uint32_t *value = &sample->labels[merger->label];
 	int err;
 
-	if (!can_merge(merger, sample) || intern_find(&merger->kept, value, sizeof(*value)) >= 0)
+	if (!can_merge(merger, draft_sample(sample)) ||
+	    intern_find(&merger->kept, value, sizeof(*value)) >= 0)
 		return 0;
 	/* Without the tid, the role could not be looked up later. */
 	err = roles_label(merger->roles, merger->profile, sample);

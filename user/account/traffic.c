@@ -9,7 +9,7 @@
 /* Entering and leaving a chain is no rule's work, so a few samples always lack one. */
 #define USUAL_PERCENT 10
 
-static int set(struct traffic_labels *labels, struct sample *sample, enum label label,
+static int set(struct traffic_labels *labels, struct sample_draft *sample, enum label label,
 	       const char *text, const struct nt_key *key, uint64_t value)
 {
 	int number = heaviest_add(&labels->values[label], text, key->measure, value);
@@ -31,7 +31,7 @@ static const char *packet_kind(uint32_t service)
 	return service & NT_SERVICE_SYN ? PACKET_SYN : NULL;
 }
 
-int traffic_label_flow(struct traffic_labels *labels, struct sample *sample,
+int traffic_label_flow(struct traffic_labels *labels, struct sample_draft *sample,
 		       const struct nt_key *key, uint64_t value)
 {
 	const char *packet = packet_kind(key->service);
@@ -50,7 +50,7 @@ int traffic_label_flow(struct traffic_labels *labels, struct sample *sample,
 	return err;
 }
 
-int traffic_label_rule(struct traffic_labels *labels, struct sample *sample,
+int traffic_label_rule(struct traffic_labels *labels, struct sample_draft *sample,
 		       const struct nt_key *key, uint64_t value, const struct profile_chain *chain)
 {
 	char rule[LABEL_SIZE];

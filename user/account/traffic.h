@@ -16,10 +16,10 @@ struct traffic_labels {
 };
 
 /* Until traffic_finish(), these labels hold no strings of the profile: see heaviest.h. */
-int traffic_label_flow(struct traffic_labels *labels, struct sample *sample,
+int traffic_label_flow(struct traffic_labels *labels, struct sample_draft *sample,
 		       const struct nt_key *key, uint64_t value);
 /* For a key with NT_KEY_FIREWALL. @chain may be NULL. */
-int traffic_label_rule(struct traffic_labels *labels, struct sample *sample,
+int traffic_label_rule(struct traffic_labels *labels, struct sample_draft *sample,
 		       const struct nt_key *key, uint64_t value, const struct profile_chain *chain);
 
 /* Call it after each drain. */

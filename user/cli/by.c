@@ -100,7 +100,7 @@ static bool lacks(const struct profile *profile, enum label label)
 	return has_samples;
 }
 
-static int forget_flow(struct sample *sample, void *arg)
+static int forget_flow(struct sample_draft *sample, void *arg)
 {
 	(void)arg;
 	sample->labels[LABEL_FLOW] = NO_LABEL;

@@ -10,6 +10,7 @@
 #include "util/log_limit.h"
 #include "util/text.h"
 #include "view/events.h"
+#include "view/merged.h"
 
 struct summary {
 	const struct profile *profile;

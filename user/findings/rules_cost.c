@@ -136,13 +136,15 @@ static int dear_program(const struct rule *rule, struct evidence *evidence, stru
 	int err = 0;
 
 	for_each_item(item, evidence, MEASURE_CPU) {
-		struct stage_walk walk =
-			stages_walk(&evidence->stages, evidence->profile, item->sample);
-		uint32_t key[] = { walk.program, walk.stage };
+		struct stage_walk walk;
 		struct cost *cost;
+		uint32_t key[2];
 
-		if (!walk.in_program)
+		if (!item->in_program)
 			continue;
+		walk = stages_walk(&evidence->stages, evidence->profile, item->sample);
+		key[0] = walk.program;
+		key[1] = walk.stage;
 		cost = map_put(&programs, key, sizeof(key));
 		if (!cost) {
 			err = -ENOMEM;
@@ -172,20 +174,50 @@ static int dear_program(const struct rule *rule, struct evidence *evidence, stru
 	return err;
 }
 
+enum spinning {
+	NOT_LOOKED_UP,
+	DOES_NOT_SPIN,
+	SPINS,
+};
+
+/* Every sample is asked, so @by_frame keeps the enum spinning of each frame. */
+static bool is_spinning(const struct profile *profile, const struct sample *sample,
+			uint8_t *by_frame)
+{
+	size_t depth;
+	const uint32_t *frames = profile_stack_frames(profile, sample->stack, &depth);
+
+	while (depth--) {
+		uint8_t *known = &by_frame[frames[depth]];
+
+		if (*known == NOT_LOOKED_UP)
+			*known = text_in_list(profile_frame_name(profile, frames[depth]), SPINNING)
+					 ? SPINS
+					 : DOES_NOT_SPIN;
+		if (*known == SPINS)
+			return true;
+	}
+	return false;
+}
+
 /* Names the function that asked for the lock in the heaviest stack. */
 static int contention(const struct rule *rule, struct evidence *evidence, struct finding *finding)
 {
 	const struct item *heaviest = NULL;
 	uint64_t value = 0, known = 0;
+	uint8_t *by_frame = calloc(intern_count(&evidence->profile->frames) + 1, 1);
 	size_t back = 0;
 
+	if (!by_frame)
+		return -ENOMEM;
 	for_each_item(item, evidence, MEASURE_CPU) {
-		if (!sample_has_frame(evidence->profile, item->sample, SPINNING))
+		if (!is_spinning(evidence->profile, item->sample, by_frame))
 			continue;
 		value += item->value;
 		known += known_part(evidence, item);
 		heaviest = !heaviest || item->value > heaviest->value ? item : heaviest;
 	}
+	free(by_frame);
 	if (!heaviest || evidence_share(evidence, value) < rule->threshold ||
 	    is_mostly_known(known, value))
 		return 0;

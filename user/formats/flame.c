@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "formats/flame.h"
 
-#include <string.h>
+#include <stdio.h>
+
+#include "formats/pieces.h"
 
 struct layout {
 	struct flame *flame;
 	const struct profile *profile;
 	const struct view *view;
-	struct stages stages;
 	vec(struct box) open; /* the last stack's boxes, which the next stack may widen */
 	double narrowest;
+	double position;
 };
 
 /* In a diff both sides count, so that what has gone still shows. */
@@ -18,23 +20,17 @@ static double width_of(const struct view *view, struct view_value value)
 	return view->is_diff ? (value.before + value.after) / 2 : value.now;
 }
 
-static int compare_stacks(const void *a, const void *b, void *arg)
+/* Names have no control characters, so this sorts by name, and callees before a caller's own. */
+static char *spell(const struct profile *profile, uint32_t frame, enum piece_place place,
+		   const void *unused)
 {
-	const struct layout *layout = arg;
-	size_t left_depth, right_depth;
-	const uint32_t *left = view_frames(layout->view, *(const uint32_t *)a, &left_depth);
-	const uint32_t *right = view_frames(layout->view, *(const uint32_t *)b, &right_depth);
+	char *text;
 
-	for (size_t i = 0; i < left_depth && i < right_depth; i++) {
-		int order = left[i] == right[i]
-				    ? 0
-				    : strcmp(profile_frame_name(layout->profile, left[i]),
-					     profile_frame_name(layout->profile, right[i]));
-
-		if (order)
-			return order;
-	}
-	return COMPARE(right_depth, left_depth);
+	(void)unused;
+	if (asprintf(&text, "%s%c", profile_frame_name(profile, frame), place & AT_LEAF ? 2 : 1) <
+	    0)
+		return NULL;
+	return text;
 }
 
 static void widen(struct box *box, double width, struct view_value value)
@@ -63,60 +59,77 @@ static int close_boxes(struct layout *layout, size_t keep)
 	return 0;
 }
 
-static int add_stack(struct layout *layout, size_t index, double *position)
+static bool have_same_name(const struct profile *profile, uint32_t a, uint32_t b)
 {
-	const struct profile *profile = layout->profile;
-	struct view_value value = view_value(layout->view, index);
-	size_t depth, common = 0;
-	const uint32_t *frames = view_frames(layout->view, index, &depth);
-	int err;
+	return a == b || profile_frame_string(profile, a) == profile_frame_string(profile, b);
+}
 
-	while (common < depth && common < layout->open.count &&
-	       profile_frame_string(profile, layout->open.at[common].frame) ==
-		       profile_frame_string(profile, frames[common]))
+static int add_stack(const struct sorted_line *line, void *arg)
+{
+	struct layout *layout = arg;
+	const struct view_stack *stack = &line->stack;
+	double width = width_of(layout->view, line->value);
+	size_t common = 0;
+
+	while (common < stack->depth && common < layout->open.count &&
+	       have_same_name(layout->profile, layout->open.at[common].frame,
+			      view_frame(stack, common)))
 		common++;
-	err = close_boxes(layout, common);
-	for (size_t i = common; !err && i < depth; i++) {
-		struct box box = { .frame = frames[i], .depth = i + 1, .start = *position };
+	if (close_boxes(layout, common) || !vec_extend(&layout->open, stack->depth - common))
+		return -ENOMEM;
+	for (size_t i = common; i < stack->depth; i++) {
+		struct box *box = &layout->open.at[i];
+
+		box->frame = view_frame(stack, i);
+		box->depth = i + 1;
+		box->start = layout->position;
+	}
+	widen(&layout->open.at[stack->depth - 1], width, line->value);
+	layout->position += width;
+	return 0;
+}
+
+/* Backwards, a box's caller is the last box that was one level up. */
+static int find_stages(struct flame *flame, const struct profile *profile)
+{
+	struct stage_walk *by_depth = calloc(flame->depth + 1, sizeof(*by_depth));
+	struct stages stages = {};
+
+	if (!by_depth)
+		return -ENOMEM;
+	for (size_t i = flame->boxes.count; i--;) {
+		struct box *box = &flame->boxes.at[i];
 
 		/* The root has no stage: an interface may well be called br_lan. */
-		if (i) {
-			box.walk = layout->open.at[i - 1].walk;
-			stages_enter(&layout->stages, profile, &box.walk, frames[i]);
-		}
-		err = vec_add(&layout->open, box);
+		if (box->depth == 1)
+			continue;
+		box->walk = by_depth[box->depth - 1];
+		stages_enter(&stages, profile, &box->walk, box->frame);
+		by_depth[box->depth] = box->walk;
 	}
-	if (!err && layout->open.count)
-		widen(&layout->open.at[layout->open.count - 1], width_of(layout->view, value),
-		      value);
-	*position += width_of(layout->view, value);
-	return err;
+	stages_free(&stages);
+	free(by_depth);
+	return 0;
 }
 
 int flame_build(struct flame *flame, const struct profile *profile, const struct view *view,
 		double narrowest)
 {
 	struct layout layout = { .flame = flame, .profile = profile, .view = view };
-	size_t count = view_count(view);
-	uint32_t *order = calloc(count + 1, sizeof(*order));
-	double position = 0;
-	int err = 0;
+	struct pieces pieces = {};
+	int err = pieces_sort(&pieces, view, spell, NULL);
 
 	*flame = (struct flame){};
-	if (!order)
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++) {
-		order[i] = i;
+	for (size_t i = 0; i < view_count(view); i++)
 		widen(&flame->all, width_of(view, view_value(view, i)), view_value(view, i));
-	}
 	layout.narrowest = narrowest * flame->all.width;
-	qsort_r(order, count, sizeof(*order), compare_stacks, &layout);
-	for (size_t i = 0; !err && i < count; i++)
-		err = add_stack(&layout, order[i], &position);
+	if (!err)
+		err = pieces_visit(&pieces, view, add_stack, &layout);
 	if (!err)
 		err = close_boxes(&layout, 0);
-	stages_free(&layout.stages);
+	if (!err)
+		err = find_stages(flame, profile);
 	vec_free(&layout.open);
-	free(order);
+	pieces_free(&pieces);
 	return err;
 }

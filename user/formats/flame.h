@@ -3,7 +3,7 @@
 #ifndef NETTRACE_FORMATS_FLAME_H
 #define NETTRACE_FORMATS_FLAME_H
 
-#include "view/view.h"
+#include "view/merged.h"
 
 struct box {
 	uint32_t frame;

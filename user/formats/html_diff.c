@@ -161,15 +161,16 @@ static int by_cost(const void *a, const void *b)
 	return order ? order : COMPARE(left->index, right->index);
 }
 
-static int add_frames(struct graphs *graphs, struct stack *stack, const uint32_t *frames,
-		      size_t depth)
+static int add_frames(struct graphs *graphs, struct stack *stack, const struct view_stack *frames)
 {
+	size_t depth = frames->depth;
+
 	stack->upright = stack->inverted = NO_NODE;
 	for (size_t i = 0; i < depth; i++) {
-		stack->upright =
-			tree_add(&graphs->upright, stack->upright, frames[i], NODE_FUNCTION);
+		stack->upright = tree_add(&graphs->upright, stack->upright, view_frame(frames, i),
+					  NODE_FUNCTION);
 		stack->inverted = tree_add(&graphs->inverted, stack->inverted,
-					   frames[depth - 1 - i], NODE_FUNCTION);
+					   view_frame(frames, depth - 1 - i), NODE_FUNCTION);
 		if (stack->upright < 0 || stack->inverted < 0)
 			return -ENOMEM;
 	}
@@ -196,7 +197,11 @@ static int merge_rest(struct html *html, struct graphs *graphs, size_t kept)
 	html->merged[html->profile->first_measure] = graphs->stacks.count - kept;
 	while (graphs->stacks.count > kept + 1)
 		add_change(&merged->change, &graphs->stacks.at[--graphs->stacks.count].change);
-	return frame < 0 ? frame : add_frames(graphs, merged, &(uint32_t){ frame }, 1);
+	if (frame < 0)
+		return frame;
+	return add_frames(
+		graphs, merged,
+		&(struct view_stack){ &(uint32_t){ frame }, .head_depth = 1, .depth = 1 });
 }
 
 static int make_graphs(struct html *html, struct graphs *graphs)
@@ -211,14 +216,12 @@ static int make_graphs(struct html *html, struct graphs *graphs)
 	}
 	vec_sort(&graphs->stacks, by_cost);
 	for (size_t i = 0; !err && i < graphs->stacks.count; i++) {
-		size_t depth;
-		const uint32_t *frames =
-			view_frames(&graphs->view, graphs->stacks.at[i].index, &depth);
+		struct view_stack frames = view_stack(&graphs->view, graphs->stacks.at[i].index);
 
 		if (i == HTML_MAX_STACKS || graphs->inverted.nodes.values.count >= HTML_MAX_NODES ||
 		    graphs->upright.nodes.values.count >= HTML_MAX_NODES)
 			return merge_rest(html, graphs, i);
-		err = add_frames(graphs, &graphs->stacks.at[i], frames, depth);
+		err = add_frames(graphs, &graphs->stacks.at[i], &frames);
 	}
 	return err;
 }

@@ -75,7 +75,11 @@ struct encoder {
 static void put_number(struct encoder *encoder, struct message *message, uint64_t number)
 {
 	do {
-		if (vec_add(&message->bytes, (number & 0x7f) | (number > 0x7f ? 0x80 : 0)))
+		uint8_t byte = (number & 0x7f) | (number > 0x7f ? 0x80 : 0);
+
+		if (message->bytes.count < message->bytes.capacity)
+			message->bytes.at[message->bytes.count++] = byte;
+		else if (vec_add(&message->bytes, byte))
 			encoder->err = -ENOMEM;
 		number >>= 7;
 	} while (number);
@@ -145,8 +149,6 @@ static void put_location(struct encoder *encoder, uint32_t name)
 		encoder->err = -ENOMEM;
 		return;
 	}
-	if (encoder->ids.at[name])
-		return;
 	encoder->ids.at[name] = ++encoder->last_id;
 	put_field(encoder, &encoder->outer, ID, encoder->last_id);
 	put_field(encoder, &encoder->outer, FUNCTION_NAME,
@@ -188,8 +190,10 @@ static void put_labels(struct encoder *encoder, const struct item *item)
 		  : kind == FRAME_VM	  ? KEY_VM
 					  : KEY_ROOT,
 		  profile_frame_name(profile, item->sample->root));
-	for (enum label label = 0; label < LABELS; label++)
-		put_label(encoder, label, label_value(profile, item, label, buffer));
+	for (enum label label = 0; label < LABELS; label++) {
+		if (label_code(item, label) != NO_LABEL)
+			put_label(encoder, label, label_value(profile, item, label, buffer));
+	}
 }
 
 static void put_sample(struct encoder *encoder, struct selection *selection, enum measure measure,
@@ -199,14 +203,16 @@ static void put_sample(struct encoder *encoder, struct selection *selection, enu
 		encoder->err = -ENOMEM;
 		return;
 	}
-	vec_for_each(frame, &selection->frames)
-		put_location(encoder, profile_frame_string(encoder->profile, *frame));
+	/* Each frame gives way to the string of its name. */
+	vec_for_each(frame, &selection->frames) {
+		*frame = profile_frame_string(encoder->profile, *frame);
+		if (*frame >= encoder->ids.count || !encoder->ids.at[*frame])
+			put_location(encoder, *frame);
+	}
 	if (encoder->err)
 		return;
 	for (size_t i = selection->frames.count; i--;)
-		put_number(encoder, &encoder->inner,
-			   encoder->ids.at[profile_frame_string(encoder->profile,
-								selection->frames.at[i])]);
+		put_number(encoder, &encoder->inner, encoder->ids.at[selection->frames.at[i]]);
 	put_message(encoder, &encoder->outer, SAMPLE_LOCATIONS, &encoder->inner);
 	for (size_t i = 0; i < encoder->column_count; i++) {
 		const struct column *column = &encoder->columns[i];

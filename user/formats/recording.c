@@ -50,7 +50,7 @@ static void emit_element(struct writer *writer, json_t *value)
 static json_t *with_counters(json_t *interface, const struct profile *profile, uint32_t root)
 {
 	static const char *const names[PROFILE_COUNTERS] = RECORDING_COUNTERS;
-	struct sample sample = stackless(profile, root);
+	struct sample_draft sample = stackless(profile, root);
 	json_t *slices = json_object();
 
 	for (size_t i = 0; i < PROFILE_COUNTERS; i++)
@@ -215,12 +215,13 @@ static void write_stack(struct writer *writer, const struct series *series, size
 static json_t *with_pauses(json_t *head, const struct profile *profile, enum measure measure)
 {
 	int index = pause_find(profile, measure);
+	struct sample_draft sample;
 
 	if (index < 0)
 		return head;
+	sample = sample_copy(series_sample(&profile->pauses, index));
 	return with_slices(with(head, "paused_ns", figure(series_value(&profile->pauses, index))),
-			   "paused_slices", &profile->pauses,
-			   series_sample(&profile->pauses, index));
+			   "paused_slices", &profile->pauses, &sample);
 }
 
 static void write_series(struct writer *writer, enum measure measure, const uint32_t *numbers)

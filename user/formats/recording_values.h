@@ -44,7 +44,7 @@ static inline json_t *cpu_time(const struct profile *profile, uint64_t value)
 
 /* Adds the ticks of @sample to @object as pairs of numbers, if it has any. */
 static inline json_t *with_slices(json_t *object, const char *key, const struct series *series,
-				  const struct sample *sample)
+				  const struct sample_draft *sample)
 {
 	int index = series_find(series, sample);
 	struct ticks ticks = index < 0 ? (struct ticks){} : series_ticks(series, index);
@@ -57,7 +57,7 @@ static inline json_t *with_slices(json_t *object, const char *key, const struct 
 }
 
 /* The series that are no measure's have an empty stack. */
-static inline struct sample stackless(const struct profile *profile, uint32_t root)
+static inline struct sample_draft stackless(const struct profile *profile, uint32_t root)
 {
 	return sample_new(root, intern_find(&profile->stacks, "", 0));
 }

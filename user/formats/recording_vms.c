@@ -6,7 +6,7 @@
 
 /* Adds "details" to @exit, if it has any. @sample is that of the exit. */
 static json_t *with_details(json_t *exit, const struct profile *profile,
-			    const struct profile_vm *vm, struct sample sample)
+			    const struct profile_vm *vm, struct sample_draft sample)
 {
 	struct exit_totals totals;
 	json_t *details = vm_details(profile, vm, sample.labels[LABEL_TID],
@@ -33,7 +33,7 @@ static json_t *with_details(json_t *exit, const struct profile *profile,
 static json_t *exits_of(const struct profile *profile, const struct profile_vm *vm, uint32_t tid)
 {
 	struct exit_totals totals;
-	struct sample sample = stackless(profile, vm->root);
+	struct sample_draft sample = stackless(profile, vm->root);
 	json_t *exits;
 
 	if (!profile->exits.present)

@@ -42,6 +42,7 @@ struct key {
 struct picture {
 	const struct result *result;
 	struct flame flame;
+	struct selection selection; /* for all but the graph; empty in a diff */
 	struct svg_heading heading;
 	struct key legend[STAGES];
 	size_t keys;
@@ -151,13 +152,12 @@ static void write_box(const struct picture *picture, const struct box *box, cons
 static int make_legend(struct picture *picture)
 {
 	const struct result *result = picture->result;
-	struct selection selection;
 	struct rows rows = {};
-	int err = selection_make_without_own(&selection, result->profile, result->options,
+	int err = selection_make_without_own(&picture->selection, result->profile, result->options,
 					     result->profile->first_measure);
 
 	if (!err)
-		err = digest_stages(&selection, NULL, &rows);
+		err = digest_stages(&picture->selection, NULL, &rows);
 	vec_for_each(row, &rows.all) {
 		const char *name = profile_text(result->profile, row->name);
 		struct key *key = &picture->legend[picture->keys++];
@@ -169,7 +169,7 @@ static int make_legend(struct picture *picture)
 				key->colour = stage_colour(stage);
 		}
 	}
-	vec_for_each(item, &selection.own) {
+	vec_for_each(item, &picture->selection.own) {
 		if (!item->hidden) {
 			picture->legend[picture->keys++] =
 				(struct key){ "nettrace, left out", stage_colour(STAGE_NETTRACE) };
@@ -177,7 +177,6 @@ static int make_legend(struct picture *picture)
 		}
 	}
 	vec_free(&rows.all);
-	selection_free(&selection);
 	return err;
 }
 
@@ -258,7 +257,8 @@ static int draw(struct picture *picture)
 	write_start(picture);
 	write_heading(picture);
 	write_legend(picture, legend_top);
-	err = svg_timeline_write(picture->result, MARGIN, top, WIDTH - 2 * MARGIN, picture->out);
+	err = svg_timeline_write(picture->result, &picture->selection, MARGIN, top,
+				 WIDTH - 2 * MARGIN, picture->out);
 	fputs("<g id=\"boxes\">\n", picture->out);
 	if (flame->all.width > 0)
 		write_box(picture, &flame->all, "all");
@@ -280,6 +280,7 @@ int svg_write(const struct result *result, FILE *out)
 
 	if (!err)
 		err = flame_build(&picture.flame, result->profile, &view, NARROWEST);
+	view_free(&view);
 	if (result->diff) {
 		memcpy(picture.legend, changes, sizeof(changes));
 		picture.keys = ARRAY_SIZE(changes);
@@ -287,11 +288,12 @@ int svg_write(const struct result *result, FILE *out)
 		err = make_legend(&picture);
 	}
 	if (!err)
-		err = svg_heading_make(&picture.heading, result, (WIDTH - 2 * MARGIN) / CHARACTER);
+		err = svg_heading_make(&picture.heading, result, &picture.selection,
+				       (WIDTH - 2 * MARGIN) / CHARACTER);
 	if (!err)
 		err = draw(&picture);
 	vec_free(&picture.heading.lines);
 	vec_free(&picture.flame.boxes);
-	view_free(&view);
+	selection_free(&picture.selection);
 	return err;
 }

@@ -57,18 +57,14 @@ static void describe_directions(struct svg_heading *heading, const struct select
 }
 
 /* The total and the busiest subjects, with their rates. The busiest also has its directions. */
-static int describe_subjects(struct svg_heading *heading, const struct result *result)
+static int describe_subjects(struct svg_heading *heading, const struct selection *selection)
 {
-	struct profile *profile = result->profile;
+	const struct profile *profile = selection->profile;
 	struct subjects subjects = {};
-	struct selection selection;
 	size_t drawn = 0;
-	int err = selection_make_without_own(&selection, profile, result->options,
-					     profile->first_measure);
+	int err = digest_subjects(selection, &subjects);
 
-	if (!err)
-		err = digest_subjects(&selection, &subjects);
-	add_paragraph(heading, "%s", phrase_total(&selection, &subjects).text);
+	add_paragraph(heading, "%s", phrase_total(selection, &subjects).text);
 	vec_for_each(subject, &subjects.all) {
 		struct phrase own;
 
@@ -77,12 +73,12 @@ static int describe_subjects(struct svg_heading *heading, const struct result *r
 			continue;
 		if (++drawn > MAX_SUBJECTS)
 			continue;
-		own = phrase_own(&selection, subject);
+		own = phrase_own(selection, subject);
 		add_paragraph(heading, "%s: %s%s%s", subject_name(profile, subject),
-			      phrase_subject(&selection, subject).text, *own.text ? "; " : "",
+			      phrase_subject(selection, subject).text, *own.text ? "; " : "",
 			      own.text);
 		if (drawn == 1)
-			describe_directions(heading, &selection, subject);
+			describe_directions(heading, selection, subject);
 	}
 	if (drawn > MAX_SUBJECTS)
 		add_paragraph(heading, "and %zu more", drawn - MAX_SUBJECTS);
@@ -92,7 +88,6 @@ static int describe_subjects(struct svg_heading *heading, const struct result *r
 		add_paragraph(heading, "No samples.");
 	add_paragraph(heading, "%s", phrase_host(profile).text);
 	vec_free(&subjects.all);
-	selection_free(&selection);
 	return err;
 }
 
@@ -116,7 +111,8 @@ static void describe_diff(struct svg_heading *heading, const struct result *resu
 		add_paragraph(heading, "%s", phrase_host(result->profile).text);
 }
 
-int svg_heading_make(struct svg_heading *heading, const struct result *result, size_t columns)
+int svg_heading_make(struct svg_heading *heading, const struct result *result,
+		     const struct selection *selection, size_t columns)
 {
 	const struct profile *profile = result->profile;
 	const struct diff *diff = result->diff;
@@ -130,7 +126,7 @@ int svg_heading_make(struct svg_heading *heading, const struct result *result, s
 	} else {
 		snprintf(heading->title, sizeof(heading->title), "%.50s%s%s", profile->target,
 			 profile->target[0] ? ": " : "", phrase_capture(profile).text);
-		err = describe_subjects(heading, result);
+		err = describe_subjects(heading, selection);
 	}
 	if (profile_has_losses(profile))
 		add_paragraph(heading, "There were some losses: see the text report.");

@@ -13,7 +13,11 @@ struct svg_heading {
 	int err; /* of the first line that could not be added */
 };
 
-/* No line is longer than @columns bytes. Free @heading->lines even if this fails. */
-int svg_heading_make(struct svg_heading *heading, const struct result *result, size_t columns);
+/*
+ * @selection is of the first measure, without nettrace's own time; a diff needs none. No line is
+ * longer than @columns bytes. Free @heading->lines even if this fails.
+ */
+int svg_heading_make(struct svg_heading *heading, const struct result *result,
+		     const struct selection *selection, size_t columns);
 
 #endif

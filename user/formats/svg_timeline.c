@@ -187,22 +187,30 @@ static void write_axis(const struct chart *chart)
 			clock_seconds(ns));
 }
 
-static int write_measure(const struct chart *chart, const struct result *result,
-			 enum measure measure, bool by_stage)
+static int write_rates(const struct chart *chart, const struct selection *selection, bool by_stage)
 {
-	struct selection selection;
-	int err = selection_make_without_own(&selection, result->profile, result->options, measure);
-	double *rates = err ? NULL : digest_times(&selection, NULL, by_stage);
+	double *rates = digest_times(selection, NULL, by_stage);
 
-	if (rates)
-		(by_stage ? write_stages : write_drops)(chart, &selection, rates);
-	err = rates ? 0 : -ENOMEM;
+	if (!rates)
+		return -ENOMEM;
+	(by_stage ? write_stages : write_drops)(chart, selection, rates);
 	free(rates);
-	selection_free(&selection);
+	return 0;
+}
+
+static int write_drop_rates(const struct chart *chart, const struct result *result)
+{
+	struct selection drops;
+	int err = selection_make(&drops, result->profile, result->options, MEASURE_DROPS);
+
+	if (!err)
+		err = write_rates(chart, &drops, false);
+	selection_free(&drops);
 	return err;
 }
 
-int svg_timeline_write(const struct result *result, int left, int top, int width, FILE *out)
+int svg_timeline_write(const struct result *result, const struct selection *selection, int left,
+		       int top, int width, FILE *out)
 {
 	const struct profile *profile = result->profile;
 	struct chart chart = {
@@ -217,9 +225,9 @@ int svg_timeline_write(const struct result *result, int left, int top, int width
 		"<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"#f8f9f9\"/>\n",
 		left, top + CAPTION, width, CHART);
 	write_axis(&chart);
-	err = write_measure(&chart, result, profile->first_measure, true);
+	err = write_rates(&chart, selection, true);
 	if (!err)
-		err = write_measure(&chart, result, MEASURE_DROPS, false);
+		err = write_drop_rates(&chart, result);
 	if (!err)
 		err = write_waits(&chart, result);
 	fputs("</g>\n", out);

@@ -9,6 +9,8 @@
 
 /* 0 if @result has none. */
 int svg_timeline_height(const struct result *result);
-int svg_timeline_write(const struct result *result, int left, int top, int width, FILE *out);
+/* @selection is of the first measure, without nettrace's own time. */
+int svg_timeline_write(const struct result *result, const struct selection *selection, int left,
+		       int top, int width, FILE *out);
 
 #endif

@@ -18,7 +18,7 @@ static uint32_t bucket_of(uint64_t ns)
 }
 
 /* Sets @label if @frame spells it. Gives whether it did, or a negative errno. */
-static int parse_frame(struct profile *profile, struct sample *sample, enum label label,
+static int parse_frame(struct profile *profile, struct sample_draft *sample, enum label label,
 		       uint32_t frame)
 {
 	const char *name = profile_frame_name(profile, frame), *value;
@@ -41,7 +41,7 @@ static int parse_frame(struct profile *profile, struct sample *sample, enum labe
 	else if (sample_set_text(profile, sample, label, text))
 		return -ENOMEM;
 
-	value = sample_label(profile, sample, label, text);
+	value = sample_label(profile, draft_sample(sample), label, text);
 	if (value && !strcmp(label_spell(label, value).name, profile_frame_name(profile, frame)))
 		return true;
 	sample->labels[label] = NO_LABEL;
@@ -55,13 +55,16 @@ static bool is_duration(const struct profile *profile, uint32_t frame)
 	return *name && text_starts(name + 1, label_types[LABEL_DURATION].prefix);
 }
 
-int attributes_parse(struct profile *profile, struct sample *sample)
+int attributes_parse(struct profile *profile, struct sample_draft *sample)
 {
 	size_t depth, first = 0, end;
 	const uint32_t *frames = profile_stack_frames(profile, sample->stack, &depth);
 	uint32_t *rest;
 	int result = 0;
 
+	if (!depth || (profile_frame_kind(profile, frames[0]) != FRAME_MARKER &&
+		       profile_frame_kind(profile, frames[depth - 1]) != FRAME_MARKER))
+		return 0;
 	end = depth;
 	for (enum label label = 0; result >= 0 && first < end && label < LABELS; label++) {
 		/* A cause has no prefix, so only the place before it tells it from other markers.

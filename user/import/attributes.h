@@ -9,6 +9,6 @@
  * Moves frames such as [work:64] from the two ends of the sample's stack into its labels. It is the
  * inverse of sample_spelled_stack(), so a frame that would be spelled differently stays a frame.
  */
-int attributes_parse(struct profile *profile, struct sample *sample);
+int attributes_parse(struct profile *profile, struct sample_draft *sample);
 
 #endif

@@ -100,7 +100,7 @@ static bool starts_with_function(char *stack)
 static int add_line(struct reader *reader, char *line, size_t length)
 {
 	size_t end = count_start(line, length);
-	struct sample sample;
+	struct sample_draft sample;
 	uint64_t count = 0, millionths = 0;
 	bool root_is_function;
 	int result;
@@ -169,10 +169,11 @@ static int add_fractions(struct reader *reader)
 		log_warn("%s: digits past the sixth after the point were left out",
 			 reader->input->name);
 	for (size_t i = 0; !err && i < series_count(fractions); i++) {
+		struct sample_draft sample = sample_copy(series_sample(fractions, i));
 		uint64_t value = (series_value(fractions, i) + divisor / 2) / divisor;
 
 		if (value)
-			err = series_add(series, series_sample(fractions, i), value);
+			err = series_add(series, &sample, value);
 	}
 	return err;
 }
@@ -201,6 +202,6 @@ int folded_read(struct input *input, struct profile *profile)
 			input->name);
 	if (!err)
 		err = add_fractions(&reader);
-	map_free(&reader.fractions.samples);
+	series_free(&reader.fractions);
 	return err;
 }

@@ -43,7 +43,7 @@ struct reader {
 		SKIPPED,
 		WANTED
 	} state;
-	struct sample sample;
+	struct sample_draft sample;
 	uint64_t weight;
 	uint32_t slice;
 	int header_frame;

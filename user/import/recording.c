@@ -11,103 +11,106 @@
 
 #define MAX_MEMBERS 64
 
-typedef void (*element_taker)(struct recording_reader *reader, const json_t *element);
+typedef void (*element_taker)(struct recording_reader *reader, const struct token *element);
 
 struct array_visit {
 	struct recording_reader *reader;
 	element_taker take;
 };
 
-static enum frame_kind take_kind(struct recording_reader *reader, const json_t *object,
+static enum frame_kind take_kind(struct recording_reader *reader, const struct token *object,
 				 const char *key, enum frame_kind otherwise)
 {
 	const char *name = reader_text(reader, object, key);
 
-	for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++) {
+	for (enum frame_kind kind = 0; *name && kind < FRAME_KINDS; kind++) {
 		if (!strcmp(name, frame_kind_names[kind]))
 			return kind;
 	}
 	return otherwise;
 }
 
-static void take_frame(struct recording_reader *reader, const json_t *frame)
+static void take_frame(struct recording_reader *reader, const struct token *frame)
 {
 	enum frame_kind kind = take_kind(reader, frame, "kind", FRAME_PLAIN);
 	uint32_t id = reader_keep(
 		reader, profile_frame(reader->profile, reader_text(reader, frame, "name"), kind));
 
-	if (!json_is_string(json_object_get(frame, "name")))
+	if (!token_is(token_get(frame, "name"), TOKEN_STRING))
 		reader_fail(reader, "name", "a string");
 	reader_keep(reader, vec_add(&reader->frames, id));
 }
 
-static uint32_t take_frames(struct recording_reader *reader, const json_t *frames)
+static uint32_t take_frames(struct recording_reader *reader, const struct token *frames)
 {
-	reader->stack.count = 0;
-	if (!frames || json_array_size(frames) > MAX_DEPTH)
+	uint32_t stack[MAX_DEPTH];
+	size_t depth = 0;
+
+	/* An array of numbers has a token for each, and two of its own. */
+	if (!frames || frames->span > MAX_DEPTH + 2) {
 		reader_fail(reader, "frames",
 			    "an array of at most 4096 numbers, which is the limit");
-	for (size_t i = 0; !reader->err && i < json_array_size(frames); i++) {
-		const json_t *number = json_array_get(frames, i);
-
-		if (json_is_integer(number) &&
-		    (uint64_t)json_integer_value(number) < reader->frames.count)
-			reader_keep(reader, vec_add(&reader->stack,
-						    reader->frames.at[json_integer_value(number)]));
+		return 0;
+	}
+	token_for_each(number, frames) {
+		if (number->type == TOKEN_INTEGER &&
+		    (uint64_t)number->integer < reader->frames.count)
+			stack[depth++] = reader->frames.at[number->integer];
 		else
 			reader_fail(reader, "frames",
 				    "indexes of the \"frames\" that come before \"profiles\"");
 	}
-	return reader_keep(reader,
-			   profile_stack(reader->profile, reader->stack.at, reader->stack.count));
+	return reader_keep(reader, profile_stack(reader->profile, stack, depth));
 }
 
 /* Older recordings have no label "path". All their network work is receive work. */
-static bool lacks_path(const struct recording_reader *reader, const struct sample *sample)
+static bool lacks_path(const struct recording_reader *reader, const struct sample_draft *sample)
 {
 	const struct profile *profile = reader->profile;
 
 	return sample->labels[LABEL_PATH] == NO_LABEL &&
-	       !json_is_true(json_object_get(json_object_get(reader->top, "target"), "imported")) &&
+	       !token_flag(token_get(reader_top(reader), "target"), "imported") &&
 	       (profile_frame_kind(profile, sample->root) == FRAME_INTERFACE ||
 		profile_is_marker(profile, sample->root, ROOT_SHARED) ||
 		profile_is_marker(profile, sample->root, ROOT_UNKNOWN));
 }
 
-static void take_labels(struct recording_reader *reader, json_t *labels, struct sample *sample)
+static void take_labels(struct recording_reader *reader, const struct token *labels,
+			struct sample_draft *sample)
 {
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(labels, name, value) {
+	token_for_each_key(key, labels) {
+		const struct token *value = token_next(key);
+		const char *name = token_text(key);
 		int label = label_by_name(name);
 
-		if (label < 0 || !recording_has_label(label) || json_is_null(value))
+		if (label < 0 || !recording_has_label(label))
 			continue;
-		sample->labels[label] =
-			label_types[label].type == VALUE_TEXT
-				? reader_keep(reader,
-					      profile_string(reader->profile,
-							     reader_text(reader, labels, name)))
-				: reader_number(reader, labels, name, UINT32_MAX);
+		if (value->type == TOKEN_NULL)
+			sample->labels[label] = NO_LABEL;
+		else if (label_types[label].type == VALUE_TEXT)
+			reader_keep(reader, sample_set_text(reader->profile, sample, label,
+							    reader_as_text(reader, value, name)));
+		else
+			sample->labels[label] = reader_as_number(reader, value, name, UINT32_MAX);
 	}
 }
 
-static void take_stack(struct recording_reader *reader, const json_t *stack)
+static void take_stack(struct recording_reader *reader, const struct token *stack)
 {
-	json_t *labels = reader_member(reader, stack, "labels", JSON_OBJECT);
+	const struct token *labels = reader_member(reader, stack, "labels", TOKEN_OBJECT);
 	uint64_t value = reader_number(reader, stack, "value", MAX_TOTAL);
 	const char *root = reader_text(reader, stack, "root");
-	struct sample sample = sample_new(
-		0, take_frames(reader, reader_member(reader, stack, "frames", JSON_ARRAY)));
+	struct sample_draft sample = sample_new(
+		0, take_frames(reader, reader_member(reader, stack, "frames", TOKEN_ARRAY)));
 
 	take_labels(reader, labels, &sample);
 	if (!*root || value == UNMEASURED)
 		reader_fail(reader, *root ? "value" : "root", "there");
-	sample.root =
-		reader_keep(reader, profile_frame(reader->profile, root,
-						  take_kind(reader, stack, "root_kind",
-							    recording_usual_kind(root, &sample))));
+	sample.root = reader_keep(
+		reader,
+		profile_frame(reader->profile, root,
+			      take_kind(reader, stack, "root_kind",
+					recording_usual_kind(root, draft_sample(&sample)))));
 	if (!reader->err && lacks_path(reader, &sample))
 		reader_keep(reader, sample_set_text(reader->profile, &sample, LABEL_PATH, PATH_RX));
 	if (!reader->err)
@@ -118,13 +121,12 @@ static void take_stack(struct recording_reader *reader, const json_t *stack)
 static int visit_element(const char *key, void *arg)
 {
 	const struct array_visit *visit = arg;
-	json_t *element;
+	const struct token *element;
 
 	(void)key;
 	reader_keep(visit->reader, json_stream_value(&visit->reader->stream, &element));
 	if (!visit->reader->err)
 		visit->take(visit->reader, element);
-	json_decref(element);
 	return visit->reader->err;
 }
 
@@ -134,41 +136,42 @@ static int take_each(struct recording_reader *reader, element_taker take)
 				 &(struct array_visit){ reader, take });
 }
 
-static int keep_member(struct recording_reader *reader, json_t *object, const char *key)
+static int keep_member(struct recording_reader *reader, struct tokens *object, const char *key)
 {
-	json_t *value;
+	const struct token *value;
 	int err = json_stream_value(&reader->stream, &value);
+	size_t members = 0;
 
 	if (err)
 		return err;
-	if (json_object_set_new(object, key, value))
-		return -ENOMEM;
-	return json_object_size(object) <= MAX_MEMBERS
-		       ? 0
-		       : input_error(reader->stream.input,
-				     "this is JSON, but not a nettrace recording");
+	token_for_each_key(kept, tokens_object(object))
+		members++;
+	return members < MAX_MEMBERS ? tokens_add_member(object, key, value)
+				     : input_error(reader->stream.input,
+						   "this is JSON, but not a nettrace recording");
 }
 
 static int visit_series_member(const char *key, void *arg)
 {
 	struct recording_reader *reader = arg;
 
-	return strcmp(key, "stacks") ? keep_member(reader, reader->head, key)
+	return strcmp(key, "stacks") ? keep_member(reader, &reader->head, key)
 				     : take_each(reader, take_stack);
 }
 
 static void describe_series(struct recording_reader *reader, enum measure measure)
 {
-	const json_t *losses = reader_member(reader, reader->head, "losses", JSON_OBJECT);
-	uint64_t samples = reader_number(reader, reader->head, "sample_count", MAX_TOTAL);
+	const struct token *losses =
+		reader_member(reader, reader_head(reader), "losses", TOKEN_OBJECT);
+	uint64_t samples = reader_number(reader, reader_head(reader), "sample_count", MAX_TOTAL);
 	struct series *series = &reader->body;
 
 	series->present = true;
-	reader_copy(reader, reader->head, "event", series->event, sizeof(series->event));
-	reader_copy(reader, reader->head, "unit", series->unit, sizeof(series->unit));
+	reader_copy(reader, reader_head(reader), "event", series->event, sizeof(series->event));
+	reader_copy(reader, reader_head(reader), "unit", series->unit, sizeof(series->unit));
 	if (!series->unit[0])
 		text_copy(series->unit, sizeof(series->unit), measure_types[measure].unit);
-	series->period_ns = reader_number(reader, reader->head, "period_ns", MAX_TOTAL);
+	series->period_ns = reader_number(reader, reader_head(reader), "period_ns", MAX_TOTAL);
 	if (!series->period_ns ||
 	    (series->period_ns != UNMEASURED && series->total > INT64_MAX / series->period_ns))
 		reader_fail(reader, "period_ns", "neither 0 nor huge");
@@ -182,13 +185,13 @@ static void describe_series(struct recording_reader *reader, enum measure measur
 
 static void take_pauses(struct recording_reader *reader, enum measure measure)
 {
-	uint64_t paused = reader_number(reader, reader->head, "paused_ns", MAX_TOTAL);
-	struct sample sample = {};
+	uint64_t paused = reader_number(reader, reader_head(reader), "paused_ns", MAX_TOTAL);
+	struct sample_draft sample = {};
 
 	if (paused == UNMEASURED || !paused)
 		return;
 	reader_keep(reader, pause_sample(reader->profile, measure, &sample));
-	reader_add_sliced(reader, &reader->profile->pauses, &sample, paused, reader->head,
+	reader_add_sliced(reader, &reader->profile->pauses, &sample, paused, reader_head(reader),
 			  "paused_slices");
 }
 
@@ -200,9 +203,9 @@ static int visit_series(const char *key, void *arg)
 	int measure;
 
 	(void)key;
-	json_object_clear(reader->head);
+	reader->head.all.count = 0;
 	reader_keep(reader, json_stream_object(&reader->stream, visit_series_member, reader));
-	name = reader_text(reader, reader->head, "measure");
+	name = reader_text(reader, reader_head(reader), "measure");
 	measure = measure_by_name(name);
 	if (!*name || (measure >= 0 && profile->series[measure].present))
 		reader_fail(reader, "measure", "there, and differ in each profile");
@@ -223,21 +226,21 @@ static int visit_series(const char *key, void *arg)
 
 static int check_version(struct recording_reader *reader, bool at_end)
 {
-	const json_t *format = json_object_get(reader->top, "format");
-	const json_t *version = json_object_get(reader->top, "version");
+	const struct token *format = token_get(reader_top(reader), "format");
+	const struct token *version = token_get(reader_top(reader), "version");
 	const char *name = reader->stream.input->name;
 
 	if (!at_end && !(format && version))
 		return 0;
-	if (!json_is_string(format) || strcmp(json_string_value(format), RECORDING_FORMAT) != 0 ||
-	    json_number_value(version) < 1)
+	if (!token_is(format, TOKEN_STRING) || strcmp(token_text(format), RECORDING_FORMAT) != 0 ||
+	    token_number(version) < 1)
 		return log_error(-EINVAL, "%s is JSON, but not a nettrace recording", name);
-	if (json_number_value(version) > RECORDING_VERSION)
+	if (token_number(version) > RECORDING_VERSION)
 		return log_error(
 			-EINVAL,
 			"%s is a recording of version %g, and this nettrace reads up to version "
 			"%d; use a newer nettrace",
-			name, json_number_value(version), RECORDING_VERSION);
+			name, token_number(version), RECORDING_VERSION);
 	return 0;
 }
 
@@ -262,21 +265,17 @@ static int visit_member(const char *key, void *arg)
 		return take_each(reader, take_frame);
 	if (!strcmp(key, "profiles"))
 		return json_stream_array(&reader->stream, visit_series, reader);
-	err = keep_member(reader, reader->top, key);
+	err = keep_member(reader, &reader->top, key);
 	return err ? err : check_version(reader, false);
 }
 
 int recording_read(struct input *input, struct profile *profile)
 {
-	struct recording_reader reader = { .stream.input = input,
-					   .profile = profile,
-					   .top = json_object(),
-					   .head = json_object() };
+	struct recording_reader reader = { .profile = profile };
 
-	input->line = 1;
-	reader_keep(&reader, reader.top && reader.head
-				     ? json_stream_object(&reader.stream, visit_member, &reader)
-				     : -ENOMEM);
+	reader_keep(&reader, json_stream_open(&reader.stream, input));
+	if (!reader.err)
+		reader_keep(&reader, json_stream_object(&reader.stream, visit_member, &reader));
 	if (!reader.err)
 		reader_keep(&reader, check_version(&reader, true));
 	if (!reader.err)
@@ -285,10 +284,9 @@ int recording_read(struct input *input, struct profile *profile)
 	if (!reader.series_read)
 		reader_fail(&reader, "profiles", "there, with a measure that this nettrace knows");
 
-	json_decref(reader.top);
-	json_decref(reader.head);
-	vec_free(&reader.stream.text);
+	json_stream_close(&reader.stream);
+	vec_free(&reader.top.all);
+	vec_free(&reader.head.all);
 	vec_free(&reader.frames);
-	vec_free(&reader.stack);
 	return reader.err;
 }

@@ -14,14 +14,14 @@ static size_t name_index(const char *name, const char *const *names, size_t coun
 	return index;
 }
 
-static uint64_t amount(struct recording_reader *reader, const json_t *object, const char *key)
+static uint64_t amount(struct recording_reader *reader, const struct token *object, const char *key)
 {
 	uint64_t value = reader_number(reader, object, key, MAX_TOTAL);
 
 	return value == UNMEASURED ? 0 : value;
 }
 
-void reader_take_fact(struct recording_reader *reader, const json_t *object)
+void reader_take_fact(struct recording_reader *reader, const struct token *object)
 {
 	const struct fact fact = {
 		{ name_index(reader_text(reader, object, "of"), fact_scope_names, FACT_SCOPES),

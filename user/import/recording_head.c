@@ -8,7 +8,7 @@
 
 #define COPY(reader, object, key, field) reader_copy(reader, object, key, field, sizeof(field))
 
-static uint64_t number_or_zero(struct recording_reader *reader, const json_t *object,
+static uint64_t number_or_zero(struct recording_reader *reader, const struct token *object,
 			       const char *key, uint64_t max)
 {
 	uint64_t value = reader_number(reader, object, key, max);
@@ -18,9 +18,9 @@ static uint64_t number_or_zero(struct recording_reader *reader, const json_t *ob
 
 static void take_times(struct recording_reader *reader)
 {
-	const json_t *duration = json_object_get(reader->top, "duration_s");
-	const char *start = reader_text(reader, reader->top, "start");
-	double ns = json_number_value(duration) * NS_PER_S;
+	const struct token *duration = token_get(reader_top(reader), "duration_s");
+	const char *start = reader_text(reader, reader_top(reader), "start");
+	double ns = token_number(duration) * NS_PER_S;
 	struct tm time = {};
 	long offset;
 
@@ -32,27 +32,29 @@ static void take_times(struct recording_reader *reader)
 	reader->profile->start = *start ? timegm(&time) - offset : 0;
 
 	reader->profile->duration_ns = UNMEASURED;
-	if (json_is_number(duration) && ns >= 0 && ns <= MAX_TOTAL)
+	if ((token_is(duration, TOKEN_INTEGER) || token_is(duration, TOKEN_REAL)) && ns >= 0 &&
+	    ns <= MAX_TOTAL)
 		reader->profile->duration_ns = llround(ns);
-	else if (duration && !json_is_null(duration))
+	else if (duration && !token_is(duration, TOKEN_NULL))
 		reader_fail(reader, "duration_s", "a number of seconds");
 }
 
 /* A recording with no "paths" has receive work alone. */
 static void take_coverage(struct recording_reader *reader)
 {
-	const json_t *paths = reader_member(reader, reader->top, "paths", JSON_ARRAY);
-	const json_t *left_out = reader_member(reader, reader->top, "left_out", JSON_OBJECT);
-	const json_t *harmless = reader_member(reader, reader->top, "harmless_frees", JSON_OBJECT);
+	const struct token *paths = reader_member(reader, reader_top(reader), "paths", TOKEN_ARRAY);
+	const struct token *left_out =
+		reader_member(reader, reader_top(reader), "left_out", TOKEN_OBJECT);
+	const struct token *harmless =
+		reader_member(reader, reader_top(reader), "harmless_frees", TOKEN_OBJECT);
 	struct profile *profile = reader->profile;
 
 	if (paths)
 		profile->paths = 0;
 	for (enum path path = 0; path < PATHS; path++) {
-		for (size_t i = 0; i < json_array_size(paths); i++) {
-			const char *name = json_string_value(json_array_get(paths, i));
-
-			if (name && !strcmp(name, path_names[path]))
+		token_for_each(name, paths) {
+			if (name->type == TOKEN_STRING &&
+			    !strcmp(token_text(name), path_names[path]))
 				profile->paths |= 1U << path;
 		}
 		profile->left_out.paths[path] =
@@ -67,27 +69,30 @@ static void take_coverage(struct recording_reader *reader)
 
 		profile->harmless[kind] = frees == UNMEASURED ? 0 : frees;
 	}
-	profile->follow = json_is_true(json_object_get(reader->top, "follow"));
-	profile->hooked_packets = json_is_true(json_object_get(reader->top, "hooked_packets"));
+	profile->follow = token_flag(reader_top(reader), "follow");
+	profile->hooked_packets = token_flag(reader_top(reader), "hooked_packets");
 }
 
 void reader_take_head(struct recording_reader *reader)
 {
-	const json_t *host = reader_member(reader, reader->top, "host", JSON_OBJECT);
-	const json_t *target = reader_member(reader, reader->top, "target", JSON_OBJECT);
-	const json_t *filters = reader_member(reader, reader->top, "filters", JSON_OBJECT);
-	const json_t *own = reader_member(reader, reader->top, "own_cost", JSON_OBJECT);
+	const struct token *host = reader_member(reader, reader_top(reader), "host", TOKEN_OBJECT);
+	const struct token *target =
+		reader_member(reader, reader_top(reader), "target", TOKEN_OBJECT);
+	const struct token *filters =
+		reader_member(reader, reader_top(reader), "filters", TOKEN_OBJECT);
+	const struct token *own =
+		reader_member(reader, reader_top(reader), "own_cost", TOKEN_OBJECT);
 	struct profile *profile = reader->profile;
 
 	COPY(reader, host, "name", profile->host.name);
 	COPY(reader, host, "kernel", profile->host.kernel);
 	COPY(reader, host, "arch", profile->host.arch);
 	profile->host.cpus = number_or_zero(reader, host, "cpus", INT32_MAX);
-	profile->host.has_pmu = json_is_true(json_object_get(host, "pmu"));
+	profile->host.has_pmu = token_flag(host, "pmu");
 	COPY(reader, target, "name", profile->target);
-	profile->named_interfaces = json_is_true(json_object_get(target, "named_interfaces"));
-	profile->all_vms = json_is_true(json_object_get(target, "all_vms"));
-	profile->imported = json_is_true(json_object_get(target, "imported"));
+	profile->named_interfaces = token_flag(target, "named_interfaces");
+	profile->all_vms = token_flag(target, "all_vms");
+	profile->imported = token_flag(target, "imported");
 	COPY(reader, filters, "cpus", profile->cpu_filter);
 	profile->slower_than_ns = number_or_zero(reader, filters, "slower_than_ns", MAX_TOTAL);
 	profile->slow_wait_ns = number_or_zero(reader, filters, "slow_wait_ns", MAX_TOTAL);
@@ -99,7 +104,7 @@ void reader_take_head(struct recording_reader *reader)
 	take_coverage(reader);
 }
 
-static uint32_t take_root(struct recording_reader *reader, const json_t *object,
+static uint32_t take_root(struct recording_reader *reader, const struct token *object,
 			  enum frame_kind kind)
 {
 	const char *name = reader_text(reader, object, "name");
@@ -109,11 +114,12 @@ static uint32_t take_root(struct recording_reader *reader, const json_t *object,
 	return reader_keep(reader, profile_frame(reader->profile, name, kind));
 }
 
-static void take_counters(struct recording_reader *reader, const json_t *interface, uint32_t root)
+static void take_counters(struct recording_reader *reader, const struct token *interface,
+			  uint32_t root)
 {
 	static const char *const names[PROFILE_COUNTERS] = RECORDING_COUNTERS;
-	const json_t *slices = reader_member(reader, interface, "slices", JSON_OBJECT);
-	struct sample sample =
+	const struct token *slices = reader_member(reader, interface, "slices", TOKEN_OBJECT);
+	struct sample_draft sample =
 		sample_new(root, reader_keep(reader, profile_stack(reader->profile, &root, 0)));
 
 	for (size_t i = 0; slices && i < PROFILE_COUNTERS; i++)
@@ -121,7 +127,7 @@ static void take_counters(struct recording_reader *reader, const json_t *interfa
 				  slices, names[i]);
 }
 
-void reader_take_interface(struct recording_reader *reader, const json_t *interface)
+void reader_take_interface(struct recording_reader *reader, const struct token *interface)
 {
 	uint32_t root = take_root(reader, interface, FRAME_INTERFACE);
 	struct profile_interface *entry =
@@ -136,7 +142,7 @@ void reader_take_interface(struct recording_reader *reader, const json_t *interf
 	entry->tx_packets = reader_number(reader, interface, "tx_packets", MAX_TOTAL);
 	entry->tx_bytes = reader_number(reader, interface, "tx_bytes", MAX_TOTAL);
 	entry->gro_packets = reader_number(reader, interface, "gro_packets", MAX_TOTAL);
-	if (json_object_get(interface, "unseen_packets")) {
+	if (token_get(interface, "unseen_packets")) {
 		entry->unseen_packets =
 			reader_number(reader, interface, "unseen_packets", MAX_TOTAL);
 		entry->unseen_tx_packets =
@@ -146,14 +152,14 @@ void reader_take_interface(struct recording_reader *reader, const json_t *interf
 	COPY(reader, interface, "taken_by", entry->taken_by);
 	COPY(reader, interface, "fed_by", entry->fed_by);
 	COPY(reader, interface, "container", entry->container);
-	entry->gro_is_off = json_is_true(json_object_get(interface, "gro_is_off"));
-	entry->tso_is_off = json_is_true(json_object_get(interface, "tso_is_off"));
-	entry->partial = json_is_true(json_object_get(interface, "partial"));
-	entry->unsure = json_is_true(json_object_get(interface, "unsure"));
+	entry->gro_is_off = token_flag(interface, "gro_is_off");
+	entry->tso_is_off = token_flag(interface, "tso_is_off");
+	entry->partial = token_flag(interface, "partial");
+	entry->unsure = token_flag(interface, "unsure");
 	take_counters(reader, interface, root);
 }
 
-void reader_take_cpu(struct recording_reader *reader, const json_t *cpu)
+void reader_take_cpu(struct recording_reader *reader, const struct token *cpu)
 {
 	struct profile_cpu entry = { number_or_zero(reader, cpu, "cpu", UINT16_MAX),
 				     number_or_zero(reader, cpu, "time_squeeze", MAX_TOTAL),
@@ -162,7 +168,7 @@ void reader_take_cpu(struct recording_reader *reader, const json_t *cpu)
 	reader_keep(reader, vec_add(&reader->profile->cpus, entry));
 }
 
-void reader_take_vector(struct recording_reader *reader, const json_t *vector)
+void reader_take_vector(struct recording_reader *reader, const struct token *vector)
 {
 	const char *root = reader_text(reader, vector, "root");
 	enum frame_kind kind = strcmp(root, ROOT_UNKNOWN) ? FRAME_INTERFACE : FRAME_MARKER;
@@ -181,11 +187,10 @@ void reader_take_vector(struct recording_reader *reader, const json_t *vector)
 		reader_keep(reader, profile_add_vector(reader->profile, &entry));
 }
 
-void reader_take_chain(struct recording_reader *reader, const json_t *chain)
+void reader_take_chain(struct recording_reader *reader, const struct token *chain)
 {
 	struct profile_chain entry = { .rules = number_or_zero(reader, chain, "rules", UINT32_MAX),
-				       .is_legacy =
-					       json_is_true(json_object_get(chain, "legacy")) };
+				       .is_legacy = token_flag(chain, "legacy") };
 
 	COPY(reader, chain, "family", entry.family);
 	COPY(reader, chain, "table", entry.table);
@@ -195,12 +200,12 @@ void reader_take_chain(struct recording_reader *reader, const json_t *chain)
 		reader_keep(reader, profile_add_chain(reader->profile, &entry));
 }
 
-static void take_details(struct recording_reader *reader, const json_t *exit, struct sample sample)
+static void take_details(struct recording_reader *reader, const struct token *exit,
+			 struct sample_draft sample)
 {
-	const json_t *details = reader_member(reader, exit, "details", JSON_ARRAY);
+	const struct token *details = reader_member(reader, exit, "details", TOKEN_ARRAY);
 
-	for (size_t i = 0; !reader->err && i < json_array_size(details); i++) {
-		const json_t *detail = json_array_get(details, i);
+	token_for_each(detail, details) {
 		uint64_t count = number_or_zero(reader, detail, "count", MAX_TOTAL);
 
 		reader_keep(reader, sample_set_text(reader->profile, &sample, LABEL_DETAIL,
@@ -210,17 +215,16 @@ static void take_details(struct recording_reader *reader, const json_t *exit, st
 	}
 }
 
-static void take_exits(struct recording_reader *reader, const json_t *owner,
+static void take_exits(struct recording_reader *reader, const struct token *owner,
 		       const struct profile_vm *vm, uint32_t tid)
 {
-	const json_t *exits = reader_member(reader, owner, "exits", JSON_ARRAY);
+	const struct token *exits = reader_member(reader, owner, "exits", TOKEN_ARRAY);
 	struct profile *profile = reader->profile;
 
 	profile->exits.present |= exits != NULL;
-	for (size_t i = 0; !reader->err && i < json_array_size(exits); i++) {
-		const json_t *exit = json_array_get(exits, i);
+	token_for_each(exit, exits) {
 		uint64_t count = reader_number(reader, exit, "count", MAX_TOTAL);
-		struct sample sample =
+		struct sample_draft sample =
 			sample_new(vm->root, reader_keep(reader, profile_stack(profile, &tid, 0)));
 
 		reader_keep(reader, sample_set_text(profile, &sample, LABEL_EXIT,
@@ -233,23 +237,22 @@ static void take_exits(struct recording_reader *reader, const json_t *owner,
 }
 
 /* A VM's own "exits" are the sum of its vCPUs', so they count only if it lists none. */
-void reader_take_vm(struct recording_reader *reader, const json_t *vm)
+void reader_take_vm(struct recording_reader *reader, const struct token *vm)
 {
-	const json_t *requests = reader_member(reader, vm, "requests", JSON_OBJECT);
-	const json_t *vcpus = reader_member(reader, vm, "vcpus", JSON_ARRAY);
+	const struct token *requests = reader_member(reader, vm, "requests", TOKEN_OBJECT);
+	const struct token *vcpus = reader_member(reader, vm, "vcpus", TOKEN_ARRAY);
 	struct profile_vm entry = { .root = take_root(reader, vm, FRAME_VM) };
 
 	entry.pid = reader_number(reader, vm, "pid", UINT32_MAX);
-	entry.is_server = json_is_true(json_object_get(vm, "server"));
+	entry.is_server = token_flag(vm, "server");
 	for (size_t i = 0; i < REQUEST_KINDS; i++)
 		entry.requests[i] =
 			reader_number(reader, requests, request_kinds[i].name, MAX_TOTAL);
 	reader_keep(reader, vec_add(&reader->profile->vms, entry));
 
-	if (!json_array_size(vcpus))
+	if (!vcpus || vcpus[1].type == TOKEN_END)
 		take_exits(reader, vm, &entry, NO_LABEL);
-	for (size_t i = 0; !reader->err && i < json_array_size(vcpus); i++) {
-		const json_t *object = json_array_get(vcpus, i);
+	token_for_each(object, vcpus) {
 		struct profile_vcpu vcpu = { entry.pid,
 					     reader_number(reader, object, "tid", UINT32_MAX),
 					     reader_number(reader, object, "index", UINT32_MAX) };

@@ -11,56 +11,65 @@ void reader_fail(struct recording_reader *reader, const char *key, const char *w
 				    "the recording is corrupt: \"%s\" must be %s", key, wanted);
 }
 
-uint32_t reader_keep(struct recording_reader *reader, int result)
+static const struct token *of_type(struct recording_reader *reader, const struct token *member,
+				   const char *key, enum token_type type)
 {
-	if (result < 0 && !reader->err)
-		reader->err = result;
-	return result < 0 ? 0 : result;
-}
+	static const char *const names[] = { [TOKEN_OBJECT] = "an object",
+					     [TOKEN_ARRAY] = "an array",
+					     [TOKEN_STRING] = "a string",
+					     [TOKEN_INTEGER] = "a whole number" };
 
-json_t *reader_member(struct recording_reader *reader, const json_t *object, const char *key,
-		      json_type type)
-{
-	static const char *const names[] = { [JSON_OBJECT] = "an object",
-					     [JSON_ARRAY] = "an array",
-					     [JSON_STRING] = "a string",
-					     [JSON_INTEGER] = "a whole number" };
-	json_t *member = json_object_get(object, key);
-
-	if (!member || json_is_null(member))
+	if (!member || member->type == TOKEN_NULL)
 		return NULL;
-	if (json_typeof(member) == type)
+	if (member->type == type)
 		return member;
 	reader_fail(reader, key, names[type]);
 	return NULL;
 }
 
-uint64_t reader_number(struct recording_reader *reader, const json_t *object, const char *key,
-		       uint64_t max)
+const struct token *reader_member(struct recording_reader *reader, const struct token *object,
+				  const char *key, enum token_type type)
 {
-	const json_t *member = json_object_get(object, key);
-	double real = json_real_value(member);
-	uint64_t value = json_integer_value(member);
+	return of_type(reader, token_get(object, key), key, type);
+}
+
+uint64_t reader_as_number(struct recording_reader *reader, const struct token *member,
+			  const char *key, uint64_t max)
+{
+	uint64_t value;
 
 	/* Some tools write every number as a float. */
-	if (json_is_real(member) && real >= 0 && real <= MAX_TOTAL &&
-	    real == (double)(uint64_t)real)
-		value = real;
-	else if (!reader_member(reader, object, key, JSON_INTEGER))
+	if (token_is(member, TOKEN_REAL) && member->real >= 0 && member->real <= MAX_TOTAL &&
+	    member->real == (double)(uint64_t)member->real)
+		value = member->real;
+	else if (of_type(reader, member, key, TOKEN_INTEGER))
+		value = member->integer;
+	else
 		return UNMEASURED;
 	if (value > max)
 		reader_fail(reader, key, "neither negative nor huge");
 	return value;
 }
 
-const char *reader_text(struct recording_reader *reader, const json_t *object, const char *key)
+uint64_t reader_number(struct recording_reader *reader, const struct token *object, const char *key,
+		       uint64_t max)
 {
-	const json_t *member = reader_member(reader, object, key, JSON_STRING);
-
-	return member ? json_string_value(member) : "";
+	return reader_as_number(reader, token_get(object, key), key, max);
 }
 
-void reader_copy(struct recording_reader *reader, const json_t *object, const char *key,
+const char *reader_as_text(struct recording_reader *reader, const struct token *member,
+			   const char *key)
+{
+	return of_type(reader, member, key, TOKEN_STRING) ? token_text(member) : "";
+}
+
+const char *reader_text(struct recording_reader *reader, const struct token *object,
+			const char *key)
+{
+	return reader_as_text(reader, token_get(object, key), key);
+}
+
+void reader_copy(struct recording_reader *reader, const struct token *object, const char *key,
 		 char *buffer, size_t size)
 {
 	text_copy(buffer, size, reader_text(reader, object, key));

@@ -10,7 +10,8 @@
 
 void reader_take_timeline(struct recording_reader *reader)
 {
-	const json_t *object = reader_member(reader, reader->top, "timeline", JSON_OBJECT);
+	const struct token *object =
+		reader_member(reader, reader_top(reader), "timeline", TOKEN_OBJECT);
 	uint64_t origin = reader_number(reader, object, "origin_ms", MAX_TOTAL / 1000);
 	uint64_t start = reader_number(reader, object, "start_ns", MAX_SLICE * SLICE_NS);
 	uint64_t end = reader_number(reader, object, "end_ns", MAX_SLICE * SLICE_NS);
@@ -28,18 +29,18 @@ void reader_take_timeline(struct recording_reader *reader)
 
 void reader_take_trigger(struct recording_reader *reader)
 {
-	const json_t *object = reader_member(reader, reader->top, "trigger", JSON_OBJECT);
-	const json_t *limits = reader_member(reader, object, "limits", JSON_OBJECT);
+	const struct token *object =
+		reader_member(reader, reader_top(reader), "trigger", TOKEN_OBJECT);
+	const struct token *limits = reader_member(reader, object, "limits", TOKEN_OBJECT);
 	uint64_t at = reader_number(reader, object, "at_ns", MAX_SLICE * SLICE_NS);
 	const char *fired = reader_text(reader, object, "measure");
-	struct profile_trigger trigger = { .has_fired =
-						   json_is_true(json_object_get(object, "fired")),
+	struct profile_trigger trigger = { .has_fired = token_flag(object, "fired"),
 					   .measure = MEASURES };
 
 	for (enum measure measure = 0; measure < MEASURES; measure++) {
 		const char *name = measure_types[measure].name;
 
-		trigger.limits[measure] = json_number_value(json_object_get(limits, name));
+		trigger.limits[measure] = token_number(token_get(limits, name));
 		if (!strcmp(name, fired))
 			trigger.measure = measure;
 	}
@@ -54,25 +55,28 @@ void reader_take_trigger(struct recording_reader *reader)
 }
 
 void reader_add_sliced(struct recording_reader *reader, struct series *series,
-		       const struct sample *sample, uint64_t value, const json_t *object,
-		       const char *key)
+		       const struct sample_draft *sample, uint64_t value,
+		       const struct token *object, const char *key)
 {
-	const json_t *pairs = reader_member(reader, object, key, JSON_ARRAY);
+	const struct token *pairs = reader_member(reader, object, key, TOKEN_ARRAY);
+	const struct token *slice = pairs && pairs[1].type != TOKEN_END ? pairs + 1 : NULL;
 	uint64_t left = value == UNMEASURED ? MAX_TOTAL : value;
+	uint32_t index;
 
-	for (size_t i = 0; !reader->err && i < json_array_size(pairs); i += 2) {
-		const json_t *slice = json_array_get(pairs, i),
-			     *part = json_array_get(pairs, i + 1);
+	if (reader->err || (!slice && value == UNMEASURED))
+		return;
+	index = reader_keep(reader, series_put(series, sample));
+	for (; !reader->err && slice && slice->type != TOKEN_END; slice += 2) {
+		const struct token *part = slice + 1;
 
-		if (!json_is_integer(slice) || (uint64_t)json_integer_value(slice) > MAX_SLICE ||
-		    !json_is_integer(part) || (uint64_t)json_integer_value(part) > left) {
+		if (slice->type != TOKEN_INTEGER || (uint64_t)slice->integer > MAX_SLICE ||
+		    part->type != TOKEN_INTEGER || (uint64_t)part->integer > left) {
 			reader_fail(reader, key, "pairs of a slice and its part of the value");
 			return;
 		}
-		left -= json_integer_value(part);
-		reader_keep(reader, series_add_at(series, sample, json_integer_value(part),
-						  json_integer_value(slice)));
+		left -= part->integer;
+		reader_keep(reader, series_add_to(series, index, part->integer, slice->integer));
 	}
 	if (!reader->err && value != UNMEASURED)
-		reader_keep(reader, series_add(series, sample, left));
+		reader_keep(reader, series_add_to(series, index, left, NO_SLICE));
 }

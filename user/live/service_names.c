@@ -120,7 +120,7 @@ static void forget(struct service_names *names)
 		map_keep_if(name, &names->pairs, name->is_named);
 }
 
-static int fold(struct sample *sample, void *arg)
+static int fold(struct sample_draft *sample, void *arg)
 {
 	const struct folding *folding = arg;
 	uint32_t service = sample->labels[LABEL_SERVICE];

@@ -48,7 +48,7 @@ static uint64_t untraced(const struct profile *profile, struct device_drops *dev
 }
 
 /* Shares @count among the slices as @rises are, with no rounding left over. */
-static int spread(struct series *series, const struct sample *sample, uint64_t count,
+static int spread(struct series *series, const struct sample_draft *sample, uint64_t count,
 		  struct ticks rises)
 {
 	uint64_t all = 0, so_far = 0, given = 0;
@@ -73,7 +73,7 @@ static int add(struct profile *profile, const struct device_drops *drops, const 
 {
 	int device = profile_frame(profile, FRAME_DEVICE, FRAME_MARKER);
 	int stack = device < 0 ? device : profile_stack(profile, (uint32_t[]){ device }, 1);
-	struct sample sample = sample_new(drops->root, stack);
+	struct sample_draft sample = sample_new(drops->root, stack);
 
 	if (stack < 0 || sample_set_text(profile, &sample, LABEL_REASON, counter) ||
 	    sample_set_text(profile, &sample, LABEL_PATH, PATH_RX))

@@ -61,6 +61,8 @@ enum label {
 	LABELS,
 };
 
+/* From this one on, every label that a sample can store is an attribute. None before it is. */
+#define FIRST_ATTRIBUTE LABEL_EXIT
 /* The value of a label that a sample does not have. */
 #define NO_LABEL UINT32_MAX
 /* Room for any value that is not a string of the profile, as text. */

@@ -43,7 +43,7 @@ const char *profile_mismatch(const struct profile *a, const struct profile *b)
 	return why;
 }
 
-static int copy_sample(struct merger *merger, struct sample *sample)
+static int copy_sample(struct merger *merger, struct sample_draft *sample)
 {
 	size_t depth;
 	const uint32_t *frames = profile_stack_frames(merger->from, sample->stack, &depth);
@@ -104,7 +104,7 @@ static int merge_series(struct merger *merger, struct series *into, const struct
 		into->losses[i] += from->losses[i];
 	merger->samples.count = 0;
 	for (size_t i = 0; !err && i < series_count(from); i++) {
-		struct sample sample = *series_sample(from, i);
+		struct sample_draft sample = sample_copy(series_sample(from, i));
 		uint64_t value = series_value(from, i);
 
 		err = scale(&value, factor);

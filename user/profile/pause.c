@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-int pause_sample(struct profile *profile, enum measure measure, struct sample *sample)
+int pause_sample(struct profile *profile, enum measure measure, struct sample_draft *sample)
 {
 	int root = profile_frame(profile, measure_types[measure].name, FRAME_MARKER);
 	int stack = profile_stack(profile, &sample->root, 0);
@@ -25,7 +25,7 @@ int pause_find(const struct profile *profile, enum measure measure)
 
 int pause_add(struct profile *profile, enum measure measure, struct time_range range)
 {
-	struct sample sample = {};
+	struct sample_draft sample = {};
 	int err = pause_sample(profile, measure, &sample);
 
 	while (!err && range.from_ns < range.to_ns) {

@@ -6,7 +6,7 @@
 #include "profile/timeline.h"
 
 /* The sample of @profile->pauses that stands for @measure. Gives 0 or -ENOMEM. */
-int pause_sample(struct profile *profile, enum measure measure, struct sample *sample);
+int pause_sample(struct profile *profile, enum measure measure, struct sample_draft *sample);
 /* Its index, or -ENOENT if the measure ran throughout. */
 int pause_find(const struct profile *profile, enum measure measure);
 /* @range counts from the capture's start. */

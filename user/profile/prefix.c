@@ -62,11 +62,11 @@ void prefix_spell(const struct prefix *prefix, enum ip_family family, const void
 }
 
 /* A value that is no address, such as "other", stays as it is. */
-static int regroup(struct sample *sample, void *arg)
+static int regroup(struct sample_draft *sample, void *arg)
 {
 	struct regrouping *to = arg;
 	char buffer[LABEL_SIZE], text[PREFIX_TEXT_SIZE], *length = text;
-	const char *value = sample_label(to->profile, sample, to->label, buffer);
+	const char *value = sample_label(to->profile, draft_sample(sample), to->label, buffer);
 	enum ip_family family = value && strchr(value, ':') ? FAMILY_IPV6 : FAMILY_IPV4;
 	struct prefix held = {};
 	struct in6_addr address;

@@ -65,12 +65,22 @@ struct frame {
 	uint32_t kind;
 };
 
-/* What a value is counted for. */
+/* What a value is counted for. In a series, samples with the same labels share their array. */
 struct sample {
 	uint32_t root; /* a frame */
 	uint32_t stack;
+	const uint32_t *labels; /* by enum label */
+};
+
+/* A sample that is being made or changed, with labels of its own. */
+struct sample_draft {
+	uint32_t root;
+	uint32_t stack;
 	uint32_t labels[LABELS];
 };
+
+/* A draft, for the functions that read a sample. It lasts until the end of the block. */
+#define draft_sample(d) (&(const struct sample){ (d)->root, (d)->stack, (d)->labels })
 
 /* Whether @event is @wanted, or that with perf's modifiers: "cycles:ppp". */
 bool event_matches(const char *event, const char *wanted);
@@ -174,8 +184,9 @@ struct series {
 	uint64_t total;
 	uint64_t sample_count; /* the stacks taken, if fewer than @total; else 0 */
 	uint64_t losses[LOSSES];
-	map(uint64_t) samples;	/* by struct sample */
-	vec(struct tick) ticks; /* what a sample's do not add up to has no time */
+	map(uint64_t) samples;	    /* by struct sample */
+	map(uint32_t *) label_sets; /* the samples' arrays, by the labels that each has */
+	vec(struct tick) ticks;	    /* what a sample's do not add up to has no time */
 	size_t sorted; /* the number of those, unless they have changed since series_sort() */
 };
 
@@ -373,9 +384,10 @@ const uint32_t *profile_stack_frames(const struct profile *profile, uint32_t sta
 bool profile_is_marker(const struct profile *profile, uint32_t frame, const char *name);
 
 /* A sample with no labels. */
-struct sample sample_new(uint32_t root, uint32_t stack);
+struct sample_draft sample_new(uint32_t root, uint32_t stack);
+struct sample_draft sample_copy(const struct sample *sample);
 /* For a label of the type VALUE_TEXT. Gives 0 or -ENOMEM. */
-int sample_set_text(struct profile *profile, struct sample *sample, enum label label,
+int sample_set_text(struct profile *profile, struct sample_draft *sample, enum label label,
 		    const char *text);
 /* The value that the sample stores for @label, as text, or NULL. It may lie in @buffer. */
 const char *sample_label(const struct profile *profile, const struct sample *sample,
@@ -395,12 +407,16 @@ bool sample_has_marker(const struct profile *profile, const struct sample *sampl
 		       const char *marker);
 
 /* -EOVERFLOW if the total would pass MAX_TOTAL. */
-int series_add(struct series *series, const struct sample *sample, uint64_t value);
-int series_add_at(struct series *series, const struct sample *sample, uint64_t value,
+int series_add(struct series *series, const struct sample_draft *sample, uint64_t value);
+int series_add_at(struct series *series, const struct sample_draft *sample, uint64_t value,
 		  uint32_t slice);
+/* Gives the sample's index, or -ENOMEM. A new one has no value yet. */
+int series_put(struct series *series, const struct sample_draft *sample);
+/* As series_add_at(), for the sample at @index. */
+int series_add_to(struct series *series, uint32_t index, uint64_t value, uint32_t slice);
 void series_free(struct series *series);
 /* Its index, or -ENOENT. */
-int series_find(const struct series *series, const struct sample *sample);
+int series_find(const struct series *series, const struct sample_draft *sample);
 uint64_t series_sample_count(const struct series *series);
 /* What its values count: "samples", or the name of a PMU event. */
 const char *series_unit(const struct series *series);
@@ -418,6 +434,7 @@ void series_retain(struct series *series, map_test test, void *arg);
 void series_divide(struct series *series, uint64_t divisor);
 
 /* Lets @edit change each sample, and merges those that become equal. */
-int series_edit(struct series *series, int (*edit)(struct sample *sample, void *arg), void *arg);
+int series_edit(struct series *series, int (*edit)(struct sample_draft *sample, void *arg),
+		void *arg);
 
 #endif

@@ -12,31 +12,84 @@ struct retention {
 	size_t ticks_seen, ticks_kept;
 };
 
-int series_add_at(struct series *series, const struct sample *sample, uint64_t value,
-		  uint32_t slice)
-{
-	uint64_t *sum;
+/* The key of a series' label_sets. A sample has few of the labels, so it lists only those. */
+struct label_key {
+	uint32_t pairs[LABELS][2];
+	size_t size;
+};
 
+static void make_key(struct label_key *key, const uint32_t *labels)
+{
+	size_t count = 0;
+
+	for (enum label label = 0; label < LABELS; label++) {
+		if (labels[label] == NO_LABEL)
+			continue;
+		key->pairs[count][0] = label;
+		key->pairs[count++][1] = labels[label];
+	}
+	key->size = count * sizeof(key->pairs[0]);
+}
+
+/* The series' own copy of the draft's labels, which never moves. NULL if out of memory. */
+static const uint32_t *share_labels(struct series *series, const struct sample_draft *sample)
+{
+	struct label_key key;
+	uint32_t **set;
+
+	make_key(&key, sample->labels);
+	set = map_put(&series->label_sets, key.pairs, key.size);
+	if (!set)
+		return NULL;
+	if (!*set && (*set = malloc(sizeof(sample->labels))))
+		memcpy(*set, sample->labels, sizeof(sample->labels));
+	return *set;
+}
+
+int series_put(struct series *series, const struct sample_draft *sample)
+{
+	struct sample kept = { sample->root, sample->stack, share_labels(series, sample) };
+	const uint64_t *sum = kept.labels ? map_put(&series->samples, &kept, sizeof(kept)) : NULL;
+
+	return sum ? sum - series->samples.values.at : -ENOMEM;
+}
+
+int series_add_to(struct series *series, uint32_t index, uint64_t value, uint32_t slice)
+{
 	if (value > MAX_TOTAL - series->total)
 		return -EOVERFLOW;
-	sum = map_put(&series->samples, sample, sizeof(*sample));
-	if (!sum || (slice != NO_SLICE && value &&
-		     vec_add(&series->ticks,
-			     ((struct tick){ sum - series->samples.values.at, slice, value }))))
+	if (slice != NO_SLICE && value &&
+	    vec_add(&series->ticks, ((struct tick){ index, slice, value })))
 		return -ENOMEM;
-	*sum += value;
+	series->samples.values.at[index] += value;
 	series->total += value;
 	return 0;
 }
 
-int series_add(struct series *series, const struct sample *sample, uint64_t value)
+int series_add_at(struct series *series, const struct sample_draft *sample, uint64_t value,
+		  uint32_t slice)
+{
+	int index = value > MAX_TOTAL - series->total ? -EOVERFLOW : series_put(series, sample);
+
+	return index < 0 ? index : series_add_to(series, index, value, slice);
+}
+
+int series_add(struct series *series, const struct sample_draft *sample, uint64_t value)
 {
 	return series_add_at(series, sample, value, NO_SLICE);
 }
 
+static void free_samples(struct series *series)
+{
+	vec_for_each(set, &series->label_sets.values)
+		free(*set);
+	map_free(&series->label_sets);
+	map_free(&series->samples);
+}
+
 void series_free(struct series *series)
 {
-	map_free(&series->samples);
+	free_samples(series);
 	vec_free(&series->ticks);
 	series->sorted = 0;
 }
@@ -75,19 +128,29 @@ uint64_t series_value(const struct series *series, size_t index)
 	return series->samples.values.at[index];
 }
 
-int series_find(const struct series *series, const struct sample *sample)
+int series_find(const struct series *series, const struct sample_draft *sample)
 {
-	return intern_find(&series->samples.keys, sample, sizeof(*sample));
+	struct sample kept = { sample->root, sample->stack, NULL };
+	struct label_key key;
+	uint32_t *const *set;
+
+	make_key(&key, sample->labels);
+	set = map_get(&series->label_sets, key.pairs, key.size);
+	if (!set)
+		return -ENOENT;
+	kept.labels = *set;
+	return intern_find(&series->samples.keys, &kept, sizeof(kept));
 }
 
-int series_edit(struct series *series, int (*edit)(struct sample *sample, void *arg), void *arg)
+int series_edit(struct series *series, int (*edit)(struct sample_draft *sample, void *arg),
+		void *arg)
 {
 	vec(uint32_t) moved = {};
 	struct series edited = {};
 	int err = 0;
 
 	for (size_t i = 0; !err && i < series_count(series); i++) {
-		struct sample sample = *series_sample(series, i);
+		struct sample_draft sample = sample_copy(series_sample(series, i));
 
 		err = edit(&sample, arg);
 		if (!err)
@@ -99,11 +162,12 @@ int series_edit(struct series *series, int (*edit)(struct sample *sample, void *
 		series->ticks.at[i].sample = moved.at[series->ticks.at[i].sample];
 	vec_free(&moved);
 	if (err) {
-		map_free(&edited.samples);
+		free_samples(&edited);
 		return err;
 	}
-	map_free(&series->samples);
+	free_samples(series);
 	series->samples = edited.samples;
+	series->label_sets = edited.label_sets;
 	series->sorted = 0;
 	return 0;
 }
@@ -116,6 +180,25 @@ static int compare_ticks(const void *a, const void *b)
 					     : COMPARE(left->slice, right->slice);
 }
 
+/* Ticks that were read from a file are in order of sample, so each sample's are sorted apart. */
+static void sort_ticks(struct tick *ticks, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		if (ticks[i - 1].sample > ticks[i].sample) {
+			qsort(ticks, count, sizeof(*ticks), compare_ticks);
+			return;
+		}
+	}
+	for (size_t start = 0, end = 1; start < count; start = end++) {
+		bool is_sorted = true;
+
+		for (; end < count && ticks[end].sample == ticks[start].sample; end++)
+			is_sorted &= ticks[end - 1].slice <= ticks[end].slice;
+		if (!is_sorted)
+			qsort(ticks + start, end - start, sizeof(*ticks), compare_ticks);
+	}
+}
+
 void series_sort(struct series *series)
 {
 	struct tick *ticks = series->ticks.at;
@@ -123,7 +206,7 @@ void series_sort(struct series *series)
 
 	if (series->sorted == series->ticks.count)
 		return;
-	vec_sort(&series->ticks, compare_ticks);
+	sort_ticks(ticks, series->ticks.count);
 	for (size_t i = 0; i < series->ticks.count; i++) {
 		if (kept && !compare_ticks(&ticks[kept - 1], &ticks[i]))
 			ticks[kept - 1].value += ticks[i].value;

@@ -22,8 +22,11 @@ struct contents {
 static int contents_make(struct contents *contents, const struct result *result)
 {
 	const struct measure_digest *of = contents->overview.of;
-	int err = overview_make(&contents->overview, result->profile, result->options);
+	/* The findings come first, so that their selections are freed before the tables' are made.
+	 */
+	int err = findings_make(result->profile, &contents->findings);
 
+	err = err ? err : overview_make(&contents->overview, result->profile, result->options);
 	for (enum measure measure = 0; !err && measure < MEASURES; measure++) {
 		if (measure_types[measure].table == TABLE_BY_STAGE)
 			err = cpu_digest_make(&contents->cpu[measure], &of[measure]);
@@ -37,8 +40,7 @@ static int contents_make(struct contents *contents, const struct result *result)
 	err = err ? err : breakdowns_make(&contents->labels, &contents->overview);
 	err = err ? err : device_digest_make(&contents->devices, &contents->overview);
 	err = err ? err : notes_make(&contents->notes, result->profile);
-	err = err ? err : fact_rows_make(&contents->facts, result->profile);
-	return err ? err : findings_make(result->profile, &contents->findings);
+	return err ? err : fact_rows_make(&contents->facts, result->profile);
 }
 
 static void contents_free(struct contents *contents)

@@ -35,17 +35,35 @@ static uint32_t hash_bytes(const char *bytes, size_t size)
 	return mix(mix(hash, word), 0);
 }
 
+/*
+ * Of @count slots, at most half are used, so an entry's number needs only a slot's low bits. The
+ * others are its hash's, which spares a search the cache miss of reading most entries.
+ */
+static uint32_t slot_of(size_t count, uint32_t id, uint32_t hash)
+{
+	return (hash & ~(uint32_t)(count - 1)) | (id + 1);
+}
+
+static int id_in(const struct intern *table, uint32_t slot)
+{
+	return (slot & (table->slot_count - 1)) - 1;
+}
+
 /* The slot that holds these bytes, or the empty one where they belong. */
 static uint32_t *find_slot(const struct intern *table, const void *bytes, size_t size,
 			   uint32_t hash)
 {
+	uint32_t mask = table->slot_count - 1;
+
 	for (size_t i = hash;; i++) {
-		uint32_t *slot = &table->slots[i & (table->slot_count - 1)];
+		uint32_t *slot = &table->slots[i & mask];
 		const struct intern_entry *entry;
 
 		if (!*slot)
 			return slot;
-		entry = &table->entries.at[*slot - 1];
+		if ((*slot ^ hash) & ~mask)
+			continue;
+		entry = &table->entries.at[id_in(table, *slot)];
 		if (entry->hash == hash && entry->size == size &&
 		    (!size || !memcmp(table->words.at + entry->offset, bytes, size)))
 			return slot;
@@ -59,7 +77,7 @@ static void fill_slots(const struct intern *table, uint32_t *slots, size_t count
 
 		while (slots[i & (count - 1)])
 			i++;
-		slots[i & (count - 1)] = id + 1;
+		slots[i & (count - 1)] = slot_of(count, id, table->entries.at[id].hash);
 	}
 }
 
@@ -89,22 +107,22 @@ int intern_add(struct intern *table, const void *bytes, size_t size)
 		return -ENOMEM;
 	slot = find_slot(table, bytes, size, entry.hash);
 	if (*slot)
-		return *slot - 1;
+		return id_in(table, *slot);
 
 	copy = vec_extend(&table->words, size / sizeof(*copy) + 1);
 	if (!copy || vec_add(&table->entries, entry))
 		return -ENOMEM;
 	if (size)
 		memcpy(copy, bytes, size);
-	*slot = table->entries.count;
-	return *slot - 1;
+	*slot = slot_of(table->slot_count, table->entries.count - 1, entry.hash);
+	return table->entries.count - 1;
 }
 
 int intern_find(const struct intern *table, const void *bytes, size_t size)
 {
 	uint32_t slot = table->slots ? *find_slot(table, bytes, size, hash_bytes(bytes, size)) : 0;
 
-	return slot ? (int)slot - 1 : -ENOENT;
+	return slot ? id_in(table, slot) : -ENOENT;
 }
 
 const void *intern_get(const struct intern *table, uint32_t id)

@@ -16,7 +16,7 @@ struct intern_entry {
 struct intern {
 	vec(struct intern_entry) entries;
 	vec(uint64_t) words;
-	uint32_t *slots; /* an entry's number plus one */
+	uint32_t *slots; /* an entry's number plus one, under the high bits of its hash */
 	size_t slot_count;
 };
 

@@ -16,6 +16,7 @@ struct totals {
 	struct profile *profile;
 	vec(struct row) by_string;
 	vec(size_t) counted; /* by name: the last item added to its total, plus one */
+	map(int) names;	     /* for by_labels(): a row's name plus one, by the labels' values */
 	size_t item;
 	uint64_t value;
 	const void *arg;
@@ -68,8 +69,8 @@ static int totals_add(struct totals *totals, int name, bool is_self)
 				 ? name + 1 - totals->counted.count
 				 : 0;
 
-	if (name < 0 || !vec_extend(&totals->by_string, missing) ||
-	    !vec_extend(&totals->counted, missing))
+	if (name < 0 || (missing && (!vec_extend(&totals->by_string, missing) ||
+				     !vec_extend(&totals->counted, missing))))
 		return -ENOMEM;
 	totals->by_string.at[name].name = name;
 	if (is_self)
@@ -114,21 +115,36 @@ static int digest(const struct selection *selection, const struct subject *subje
 			totals.profile);
 	vec_free(&totals.by_string);
 	vec_free(&totals.counted);
+	map_free(&totals.names);
 	return result < 0 ? result : 0;
+}
+
+static int spell_labels(struct profile *profile, const struct label_list *list,
+			const struct item *item)
+{
+	char name[256] = "", buffer[LABEL_SIZE];
+
+	for (size_t i = 0; i < list->count; i++) {
+		const char *value = label_value(profile, item, list->labels[i], buffer);
+
+		text_append(name, sizeof(name), "%s%s", i ? LABEL_SEPARATOR : "",
+			    value ? value : "?");
+	}
+	return profile_string(profile, name);
 }
 
 static int by_labels(struct totals *totals, const struct item *item)
 {
 	const struct label_list *list = totals->arg;
-	char name[256] = "", buffer[LABEL_SIZE];
+	uint32_t values[LABELS];
+	int *name;
 
-	for (size_t i = 0; i < list->count; i++) {
-		const char *value = label_value(totals->profile, item, list->labels[i], buffer);
-
-		text_append(name, sizeof(name), "%s%s", i ? LABEL_SEPARATOR : "",
-			    value ? value : "?");
-	}
-	return totals_add(totals, profile_string(totals->profile, name), true);
+	for (size_t i = 0; i < list->count; i++)
+		values[i] = label_code(item, list->labels[i]);
+	name = map_put(&totals->names, values, list->count * sizeof(*values));
+	if (name && !*name)
+		*name = spell_labels(totals->profile, list, item) + 1;
+	return totals_add(totals, name ? *name - 1 : -ENOMEM, true);
 }
 
 int digest_labels(const struct selection *selection, const struct subject *subject,

@@ -4,6 +4,7 @@
 #define NETTRACE_VIEW_RESULT_H
 
 #include "view/diff.h"
+#include "view/merged.h"
 
 struct result {
 	struct profile *profile;

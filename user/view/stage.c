@@ -122,20 +122,36 @@ static uint8_t hints_of(const char *name)
 	return hints;
 }
 
-static struct name_facts look_up(struct stages *stages, const struct profile *profile,
-				 uint32_t frame, enum address_space space)
+/* The perf reader calls every frame that it is unsure of FRAME_USER, so that proves nothing. */
+static enum address_space space_of(const struct profile *profile, enum frame_kind kind,
+				   enum address_space caller)
 {
-	typeof(stages->by_frame[0]) *cache = &stages->by_frame[space];
-	struct name_facts facts;
-	const char *name;
+	if (kind == FRAME_KERNEL)
+		return SPACE_KERNEL;
+	return kind == FRAME_USER && !profile->imported ? SPACE_USER : caller;
+}
 
-	if (frame < cache->count && cache->at[frame].known)
-		return cache->at[frame];
-	name = profile_frame_name(profile, frame);
-	facts = (struct name_facts){ true, stage_row_of(name, space), hints_of(name) };
+static struct name_facts learn(struct stages *stages, const struct profile *profile, uint32_t frame,
+			       enum address_space caller)
+{
+	typeof(stages->by_frame[0]) *cache = &stages->by_frame[caller];
+	enum address_space space = space_of(profile, profile_frame_kind(profile, frame), caller);
+	const char *name = profile_frame_name(profile, frame);
+	struct name_facts facts = { true, stage_row_of(name, space), hints_of(name), space };
+
 	if (frame < cache->count || vec_extend(cache, frame + 1 - cache->count))
 		cache->at[frame] = facts;
 	return facts;
+}
+
+static inline struct name_facts look_up(struct stages *stages, const struct profile *profile,
+					uint32_t frame, enum address_space caller)
+{
+	const typeof(stages->by_frame[0]) *cache = &stages->by_frame[caller];
+
+	return frame < cache->count && cache->at[frame].known
+		       ? cache->at[frame]
+		       : learn(stages, profile, frame, caller);
 }
 
 /*
@@ -203,7 +219,6 @@ static struct stage_walk walk_at_cause(const char *cause)
 void stages_enter(struct stages *stages, const struct profile *profile, struct stage_walk *walk,
 		  uint32_t frame)
 {
-	enum frame_kind kind = profile_frame_kind(profile, frame);
 	const struct stage_row *row;
 	struct name_facts facts;
 
@@ -215,13 +230,8 @@ void stages_enter(struct stages *stages, const struct profile *profile, struct s
 		*walk = walk_at_cause(name + (*name == '['));
 		return;
 	}
-	/*
-	 * The perf reader calls every frame that it is unsure of FRAME_USER, so that proves
-	 * nothing.
-	 */
-	if (kind == FRAME_KERNEL || (kind == FRAME_USER && !profile->imported))
-		walk->space = kind == FRAME_KERNEL ? SPACE_KERNEL : SPACE_USER;
 	facts = look_up(stages, profile, frame, walk->space);
+	walk->space = facts.space;
 	row = &stage_rows[facts.row];
 	walk->after_place = facts.hint & HINT_PLACE;
 	if (row->flags & ROW_ENTERS_KERNEL && walk->space == SPACE_UNKNOWN)

@@ -77,9 +77,10 @@ struct name_facts {
 	bool known;
 	uint8_t row;
 	uint8_t hint;
+	uint8_t space; /* the one that the frame is in */
 };
 
-/* A cache of struct name_facts, by frame. Zeroed, it is empty. */
+/* A cache of struct name_facts, by the caller's space and the frame. Zeroed, it is empty. */
 struct stages {
 	vec(struct name_facts) by_frame[SPACES];
 };

@@ -74,8 +74,8 @@ static int add_labels(struct selection *selection, const struct item *item,
 	int err = 0;
 
 	for (enum label label = 0; !err && label < LABELS; label++) {
-		if (label_types[label].position == position &&
-		    item->sample->labels[label] != NO_LABEL)
+		if (item->sample->labels[label] != NO_LABEL &&
+		    label_types[label].position == position)
 			err = add_label(selection, item, label);
 	}
 	return err;
@@ -93,16 +93,22 @@ static int add_stack(struct selection *selection, uint32_t stack)
 	return 0;
 }
 
+static bool has_attributes(const struct sample *sample)
+{
+	for (enum label label = FIRST_ATTRIBUTE; label < LABELS; label++) {
+		if (sample->labels[label] != NO_LABEL)
+			return true;
+	}
+	return false;
+}
+
 int sample_spelled_stack(struct profile *profile, const struct sample *sample)
 {
 	struct selection layout = { .profile = profile };
 	struct item item = { .sample = sample };
-	bool has_attributes = false;
 	int stack = -ENOMEM;
 
-	for (enum label label = 0; label < LABELS; label++)
-		has_attributes |= label_is_attribute(label) && sample->labels[label] != NO_LABEL;
-	if (!has_attributes)
+	if (!has_attributes(sample))
 		return sample->stack;
 	if (!add_labels(&layout, &item, SPELLED_BEFORE_STACK) &&
 	    !add_stack(&layout, sample->stack) && !add_labels(&layout, &item, SPELLED_AFTER_STACK))
@@ -112,14 +118,18 @@ int sample_spelled_stack(struct profile *profile, const struct sample *sample)
 }
 
 /* A wait's length would split each function of a flame graph of delay into dozens of boxes. */
-static int shown_stack(struct profile *profile, enum measure measure, struct sample sample)
+static int shown_stack(struct profile *profile, enum measure measure, const struct sample *sample)
 {
-	if (measure == MEASURE_DELAY)
-		sample.labels[LABEL_DURATION] = NO_LABEL;
-	return sample_spelled_stack(profile, &sample);
+	struct sample_draft shown;
+
+	if (measure != MEASURE_DELAY)
+		return sample_spelled_stack(profile, sample);
+	shown = sample_copy(sample);
+	shown.labels[LABEL_DURATION] = NO_LABEL;
+	return sample_spelled_stack(profile, draft_sample(&shown));
 }
 
-int selection_lay_out(struct selection *selection, const struct item *item)
+int selection_lay_out_head(struct selection *selection, const struct item *item)
 {
 	int err;
 
@@ -129,6 +139,13 @@ int selection_lay_out(struct selection *selection, const struct item *item)
 		err = add_labels(selection, item, SPELLED_AFTER_ROOT);
 	for (size_t i = 0; !err && i < selection->options->by_count; i++)
 		err = add_label(selection, item, selection->options->by[i]);
+	return err;
+}
+
+int selection_lay_out(struct selection *selection, const struct item *item)
+{
+	int err = selection_lay_out_head(selection, item);
+
 	return err ? err : add_stack(selection, item->stack);
 }
 
@@ -205,8 +222,8 @@ bool view_splits_by(const struct view_options *options, enum label label)
 	return false;
 }
 
-int selection_make(struct selection *selection, struct profile *profile,
-		   const struct view_options *options, enum measure measure)
+static int select_items(struct selection *selection, struct profile *profile,
+			const struct view_options *options, enum measure measure, bool with_stages)
 {
 	const struct series *series = &profile->series[measure];
 	struct matches matches = {};
@@ -216,11 +233,14 @@ int selection_make(struct selection *selection, struct profile *profile,
 	*selection = (struct selection){ .profile = profile, .options = options, .series = series };
 	for (size_t i = 0; result >= 0 && i < series_count(series); i++) {
 		const struct sample *sample = series_sample(series, i);
-		int stack = shown_stack(profile, measure, *sample);
+		int stack = shown_stack(profile, measure, sample);
+		struct stage_walk walk =
+			with_stages ? stages_walk(&stages, profile, sample) : (struct stage_walk){};
 		struct item item = { .sample = sample,
 				     .stack = stack,
 				     .value = series_value(series, i),
-				     .stage = stages_of(&stages, profile, sample),
+				     .stage = walk.stage,
+				     .in_program = walk.in_program,
 				     .hidden = view_hides(profile, measure, sample->root),
 				     .index = i };
 
@@ -234,6 +254,19 @@ int selection_make(struct selection *selection, struct profile *profile,
 	vec_free(&matches.by_frame);
 	stages_free(&stages);
 	return result < 0 ? result : 0;
+}
+
+int selection_make(struct selection *selection, struct profile *profile,
+		   const struct view_options *options, enum measure measure)
+{
+	return select_items(selection, profile, options, measure, true);
+}
+
+int selection_make_for_stacks(struct selection *selection, struct profile *profile,
+			      const struct view_options *options, enum measure measure)
+{
+	return select_items(selection, profile, options, measure,
+			    view_splits_by(options, LABEL_STAGE));
 }
 
 bool selection_is_cpu(const struct selection *selection)
@@ -262,79 +295,4 @@ void selection_free(struct selection *selection)
 	vec_free(&selection->own);
 	vec_free(&selection->items);
 	vec_free(&selection->frames);
-}
-
-static int add_item(struct view *view, struct profile *profile, struct selection *selection,
-		    const struct item *item, double scale)
-{
-	bool is_before = selection->profile != profile;
-	struct view_value *total;
-
-	if (selection_lay_out(selection, item))
-		return -ENOMEM;
-	for (size_t i = 0; is_before && i < selection->frames.count; i++) {
-		int frame =
-			profile_copy_frame(profile, selection->profile, selection->frames.at[i]);
-
-		if (frame < 0)
-			return frame;
-		selection->frames.at[i] = frame;
-	}
-	total = map_put(&view->stacks, selection->frames.at,
-			selection->frames.count * sizeof(uint32_t));
-	if (!total)
-		return -ENOMEM;
-	if (is_before) {
-		total->before += scale * item->value;
-	} else {
-		total->after += scale * item->value;
-		total->now += item->value;
-	}
-	return 0;
-}
-
-int view_add(struct view *view, struct profile *profile, const struct selection *selection,
-	     double scale)
-{
-	struct selection layout = { .profile = selection->profile, .options = selection->options };
-	int err = 0;
-
-	vec_for_each(item, &selection->items) {
-		if (!err && !item->hidden)
-			err = add_item(view, profile, &layout, item, scale);
-	}
-	selection_free(&layout);
-	return err;
-}
-
-int view_build(struct view *view, struct profile *profile, const struct view_options *options)
-{
-	struct selection selection;
-	int err = selection_make(&selection, profile, options, profile->first_measure);
-
-	if (!err)
-		err = view_add(view, profile, &selection, 1);
-	selection_free(&selection);
-	return err;
-}
-
-size_t view_count(const struct view *view)
-{
-	return view->stacks.values.count;
-}
-
-const uint32_t *view_frames(const struct view *view, size_t index, size_t *depth)
-{
-	*depth = intern_size(&view->stacks.keys, index) / sizeof(uint32_t);
-	return intern_get(&view->stacks.keys, index);
-}
-
-struct view_value view_value(const struct view *view, size_t index)
-{
-	return view->stacks.values.at[index];
-}
-
-void view_free(struct view *view)
-{
-	map_free(&view->stacks);
 }

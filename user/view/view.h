@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A profile as the user asked to see it: filtered, with label frames, and merged. */
+/* A profile as the user asked to see it: filtered, and with label frames. */
 #ifndef NETTRACE_VIEW_VIEW_H
 #define NETTRACE_VIEW_VIEW_H
 
@@ -33,7 +33,8 @@ struct item {
 	uint32_t stack; /* as it is shown: see sample_spelled_stack() */
 	uint32_t index; /* of the sample */
 	enum stage stage;
-	bool hidden; /* see view_hides() */
+	bool in_program; /* a BPF program, as its struct stage_walk says */
+	bool hidden;	 /* see view_hides() */
 	/* With --by time, a sample has an item for each tick, and one for what has no time. */
 	bool is_split;
 	const struct tick *tick;
@@ -57,6 +58,9 @@ bool view_hides(const struct profile *profile, enum measure measure, uint32_t ro
 /* The timeline must be settled. Free it even if this fails. */
 int selection_make(struct selection *selection, struct profile *profile,
 		   const struct view_options *options, enum measure measure);
+/* As selection_make(), but quicker: the items have no stages unless --by asks for them. */
+int selection_make_for_stacks(struct selection *selection, struct profile *profile,
+			      const struct view_options *options, enum measure measure);
 /* As selection_make(), but the CPU time of nettrace's own hooks goes into @selection->own. */
 int selection_make_without_own(struct selection *selection, struct profile *profile,
 			       const struct view_options *options, enum measure measure);
@@ -103,6 +107,8 @@ bool view_is_filtered(const struct view_options *options);
 
 /* Sets @selection->frames to the item's root, role, labels and stack. */
 int selection_lay_out(struct selection *selection, const struct item *item);
+/* The same without the stack. */
+int selection_lay_out_head(struct selection *selection, const struct item *item);
 
 /* The sample's stack with its attributes as frames, or -ENOMEM. */
 int sample_spelled_stack(struct profile *profile, const struct sample *sample);
@@ -111,27 +117,12 @@ int sample_spelled_stack(struct profile *profile, const struct sample *sample);
 const char *label_value(const struct profile *profile, const struct item *item, enum label label,
 			char buffer[LABEL_SIZE]);
 
-struct view_value {
-	uint64_t now;
-	double before, after; /* the sides of a diff, each scaled; @after is from @now */
-};
-
-/* The merged stacks of a profile's first measure. Zeroed, it is empty. */
-struct view {
-	map(struct view_value) stacks; /* by an array of the profile's frames, the root first */
-	bool is_diff;
-};
-
-int view_build(struct view *view, struct profile *profile, const struct view_options *options);
-/*
- * Adds the items of @selection that are not hidden to a view of @profile. Those of another profile
- * are the earlier side of a diff. @scale multiplies what goes into @before or @after.
- */
-int view_add(struct view *view, struct profile *profile, const struct selection *selection,
-	     double scale);
-size_t view_count(const struct view *view);
-const uint32_t *view_frames(const struct view *view, size_t index, size_t *depth);
-struct view_value view_value(const struct view *view, size_t index);
-void view_free(struct view *view);
+/* A number that stands for that value, and is cheaper to get. NO_LABEL if it has none. */
+static inline uint32_t label_code(const struct item *item, enum label label)
+{
+	if (label == LABEL_TIME)
+		return item->tick ? item->tick->slice : NO_LABEL;
+	return label == LABEL_STAGE ? (uint32_t)item->stage : item->sample->labels[label];
+}
 
 #endif
