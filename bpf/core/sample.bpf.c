@@ -190,7 +190,7 @@ int nt_sample(struct bpf_perf_event_data *ctx)
 	return time_sample(ctx, false);
 }
 
-/* The verifier takes time even over code that is off, so this one loads sooner. */
+/* libbpf links in every function that a program may call, so this one loads sooner. */
 SEC("perf_event")
 int nt_sample_plain(struct bpf_perf_event_data *ctx)
 {

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "capture/attach_ids.h"
 #include "capture/delay_hooks.h"
 #include "capture/kernel_types.h"
+#include "capture/sections.h"
 #include "capture/skeleton.h"
 #include "capture/used_types.h"
 #include "util/file.h"
@@ -363,7 +363,7 @@ struct nettrace_bpf *programs_open(int types_fd)
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", types_fd);
-	return attach_ids_take_over() ? NULL : nettrace_bpf__open_opts(&options);
+	return sections_take_over() ? NULL : nettrace_bpf__open_opts(&options);
 }
 
 int programs_write_types(const struct nettrace_bpf *skeleton, int types_fd)
