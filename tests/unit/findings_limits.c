@@ -171,6 +171,33 @@ TEST(a_starved_thread_is_told_its_quota_or_whose_thread_it_is_behind)
 	       "behind web1's own thread CPU 0/KVM.");
 }
 
+static struct profile *behind_own(struct profile *profile, const char *comm, uint64_t value)
+{
+	struct sample_draft sample = vm_sample(profile, "web1|[behind:web1]", "vhost", 7);
+
+	assert_int_equal(sample_set_text(profile, &sample, LABEL_BEHIND_KIND, BEHIND_OWN), 0);
+	assert_int_equal(sample_set_text(profile, &sample, LABEL_BEHIND_COMM, comm), 0);
+	add(profile, MEASURE_WAIT, &sample, value);
+	return profile;
+}
+
+static int severity_of(struct profile *profile, const char *text)
+{
+	return expect(profile, "thread-starved", text).severity;
+}
+
+TEST(a_wait_behind_the_vms_own_io_is_a_cost_and_hides_no_hog)
+{
+	struct profile *hogged = two_threads(MEASURE_WAIT, "web1|[behind:hog]", "vhost", 2500000);
+
+	expect_none(behind_own(new_profile(), "IO io", 2499999));
+	assert_int_equal(severity_of(behind_own(new_profile(), "IO io", 2500000), "25%"), COST);
+	assert_int_equal(severity_of(behind_own(new_profile(), "IO io", 6000000), "IO io"), COST);
+	assert_int_equal(severity_of(behind_own(new_profile(), "CPU 0/KVM", 4999999), ""), COST);
+	assert_int_equal(severity_of(behind_own(new_profile(), "CPU 0/KVM", 5000000), ""), PROBLEM);
+	assert_int_equal(severity_of(behind_own(hogged, "IO io", 4000000), "behind hog"), PROBLEM);
+}
+
 TEST(a_vm_is_not_blamed_for_nettraces_own_time)
 {
 	expect_none(two_threads(MEASURE_CPU, "web1|handle_tx|[nettrace]", "vhost", 9000));
@@ -216,6 +243,7 @@ RUN(CASE(one_cpu_must_have_nine_tenths_and_be_busy),
     CASE(one_io_thread_must_be_saturated_by_itself),
     CASE(a_thread_starves_behind_a_task_and_not_while_its_cpu_wakes),
     CASE(a_starved_thread_is_told_its_quota_or_whose_thread_it_is_behind),
+    CASE(a_wait_behind_the_vms_own_io_is_a_cost_and_hides_no_hog),
     CASE(a_vm_is_not_blamed_for_nettraces_own_time),
     CASE(only_receive_work_is_to_be_spread_over_cpus),
     CASE(a_full_cpu_poll_or_worker_is_no_problem_but_a_starved_thread_is))

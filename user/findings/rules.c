@@ -54,6 +54,14 @@ bool wait_is_blameless(const struct profile *profile, const struct sample *sampl
 	       sample_label_in(profile, sample, LABEL_BEHIND, "nettrace*");
 }
 
+bool wait_is_behind_vcpu(const struct profile *profile, const struct sample *sample)
+{
+	char buffer[LABEL_SIZE];
+	const char *comm = sample_label(profile, sample, LABEL_BEHIND_COMM, buffer);
+
+	return comm && (text_starts(comm, "CPU ") || strstr(comm, "vcpu"));
+}
+
 void blame(struct finding *finding, const struct cause *cause)
 {
 	if (!cause || !cause->id)

@@ -131,6 +131,7 @@ int compare_findings(const void *a, const void *b);
 
 /* A wait on an idle CPU, or behind nettrace itself, is no other task's fault. */
 bool wait_is_blameless(const struct profile *profile, const struct sample *sample);
+bool wait_is_behind_vcpu(const struct profile *profile, const struct sample *sample);
 
 /* The first of the rule's causes that lists @name, or NULL. */
 const struct cause *cause_named(const struct rule *rule, const char *name);

@@ -10,6 +10,8 @@
 
 /* A CPU's time_squeeze for each second. */
 #define MIN_SQUEEZE_RATE 50
+/* An I/O thread is often woken on the CPU of the vCPU that kicked it. */
+#define OWN_VCPU_SHARE 0.5
 
 #define MORE_IOTHREADS                                                                             \
 	"see whether it only polls: its time is then in the stage event-loop, and its "            \
@@ -19,6 +21,10 @@
 #define USE_VHOST                                                                                  \
 	"With a tap, QEMU's vhost=on gives the packets a thread of their own. That takes "         \
 	"plugging the NIC in again or restarting the VM."
+
+#define SPREAD_THREADS                                                                             \
+	"the VM's own threads share that CPU. If its I/O must be faster, let them use more CPUs "  \
+	"(iothreadpin and emulatorpin in libvirt, else taskset), which other work then shares."
 
 #define TAP_CALLS "tun_chr_read_iter tun_chr_write_iter tap_read_iter tap_write_iter"
 
@@ -189,9 +195,10 @@ static bool main_serves_devices(const struct evidence *evidence)
 	return serves_nic(evidence, "main");
 }
 
-/* The I/O thread with the most of @measure, and its heaviest stack. */
-static int busiest_io_thread(struct evidence *evidence, enum measure measure, uint64_t *most,
-			     const struct item **example)
+/* The I/O thread with the most of @measure, and its heaviest stack. @counts may be NULL. */
+static int busiest_io_thread(struct evidence *evidence, enum measure measure,
+			     bool (*counts)(const struct profile *, const struct sample *),
+			     uint64_t *most, const struct item **example)
 {
 	struct thread {
 		uint64_t value;
@@ -210,7 +217,8 @@ static int busiest_io_thread(struct evidence *evidence, enum measure measure, ui
 
 		if ((role ? !text_in_list(role, roles)
 			  : measure == MEASURE_CPU || !evidence_is_interface(evidence)) ||
-		    wait_is_blameless(evidence->profile, item->sample))
+		    wait_is_blameless(evidence->profile, item->sample) ||
+		    (counts && !counts(evidence->profile, item->sample)))
 			continue;
 		/* A sample with no tid is the sum of many light threads; see account/threads.h. */
 		if (role && item->sample->labels[LABEL_TID] == NO_LABEL)
@@ -247,7 +255,7 @@ static int saturated(const struct rule *rule, struct evidence *evidence, struct 
 {
 	const struct item *item = NULL;
 	uint64_t most = 0;
-	int err = busiest_io_thread(evidence, MEASURE_CPU, &most, &item);
+	int err = busiest_io_thread(evidence, MEASURE_CPU, NULL, &most, &item);
 	double cpus = evidence_cpus(evidence, MEASURE_CPU, most);
 
 	if (err || !item || !evidence_share(evidence, most) || cpus < rule->threshold)
@@ -286,15 +294,42 @@ static void say_why_starved(const struct evidence *evidence, struct finding *fin
 	}
 }
 
+static bool is_for_others(const struct profile *profile, const struct sample *sample)
+{
+	return !sample_label_in(profile, sample, LABEL_BEHIND_KIND, BEHIND_OWN);
+}
+
+static bool is_for_others_or_vcpus(const struct profile *profile, const struct sample *sample)
+{
+	return is_for_others(profile, sample) || wait_is_behind_vcpu(profile, sample);
+}
+
+/* A VM whose own I/O fills a CPU is at its limit, as with a saturated thread, and has no fault. */
 static int starved(const struct rule *rule, struct evidence *evidence, struct finding *finding)
 {
+	const struct {
+		bool (*counts)(const struct profile *, const struct sample *);
+		double least;
+	} tests[] = { { is_for_others, rule->threshold },
+		      { is_for_others_or_vcpus, OWN_VCPU_SHARE },
+		      { NULL, rule->threshold } };
 	const struct item *item = NULL;
-	uint64_t most = 0;
-	int err = busiest_io_thread(evidence, MEASURE_WAIT, &most, &item);
-	double time = evidence_cpus(evidence, MEASURE_WAIT, most);
+	double time = 0;
 
-	if (err || !item || time < rule->threshold)
-		return err;
+	for (size_t i = 0; !item && i < ARRAY_SIZE(tests); i++) {
+		uint64_t most = 0;
+
+		if (busiest_io_thread(evidence, MEASURE_WAIT, tests[i].counts, &most, &item))
+			return -ENOMEM;
+		time = evidence_cpus(evidence, MEASURE_WAIT, most);
+		item = time >= tests[i].least ? item : NULL;
+		if (item && !tests[i].counts) {
+			finding->severity = COST;
+			advise(finding, SPREAD_THREADS);
+		}
+	}
+	if (!item)
+		return 0;
 	if (item->sample->labels[LABEL_TID] != NO_LABEL)
 		add_figure(finding, "tid", item->sample->labels[LABEL_TID]);
 	add_figure(finding, "wait_share", time);

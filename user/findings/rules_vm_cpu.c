@@ -36,14 +36,6 @@ struct split {
 	bool is_sampled;
 };
 
-static bool is_vcpu(const struct evidence *evidence, const struct sample *sample)
-{
-	char buffer[LABEL_SIZE];
-	const char *comm = sample_label(evidence->profile, sample, LABEL_BEHIND_COMM, buffer);
-
-	return comm && (text_starts(comm, "CPU ") || strstr(comm, "vcpu"));
-}
-
 static enum wait_part part_of(const struct evidence *evidence, const struct sample *sample)
 {
 	const struct profile *profile = evidence->profile;
@@ -53,7 +45,7 @@ static enum wait_part part_of(const struct evidence *evidence, const struct samp
 	if (wait_is_blameless(profile, sample))
 		return PART_BLAMELESS;
 	return sample_label_in(profile, sample, LABEL_BEHIND_KIND, BEHIND_OWN) &&
-			       !is_vcpu(evidence, sample)
+			       !wait_is_behind_vcpu(profile, sample)
 		       ? PART_OWN
 		       : PART_TAKEN;
 }

@@ -48,7 +48,8 @@ check_busy() {
 }
 
 # A healthy host has a CPU for the vCPU, so the VM's other threads and the test keep off that one.
-# On the other CPU, the test's own polling must not starve those threads.
+# On the other CPU, the test's own polling must not starve those threads. They do wait for each other
+# there, which is a cost of the VM's own work.
 # bats test_tags=slow
 @test "a VM that does disk and network I/O as fast as it can is healthy" {
 	place_io_threads 0 -20
