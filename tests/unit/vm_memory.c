@@ -7,6 +7,7 @@
 #include "util/file.h"
 
 #define SWAPPED "1099511627776"
+#define OWN "rss 1\nanon 1\nswap " SWAPPED "\n"
 
 static void make_file(const char *directory, const char *name, const char *text)
 {
@@ -35,36 +36,57 @@ static void remove_file(const char *root, const char *directory, const char *nam
 		*strrchr(path, '/') = '\0';
 }
 
-TEST(in_a_container_the_cgroup_is_read_under_the_hosts_root)
+static const struct about about = { OF_VM, "vm", "memory" };
+
+/* The fact @name, after a reading of each of the two texts of memory.stat. */
+static uint64_t fact_after(const char *before, const char *after, const char *name)
 {
 	char root[] = "/tmp/nettrace-XXXXXX", text[1024], directory[PATH_MAX], *cgroup;
 	struct fact_subject subject = { .id = { .scope = OF_VM, .pid = getpid() } };
-	struct about about = { OF_VM, "vm", "memory" };
 	struct facts facts = {};
 	struct reading reading = { &facts, about, .subject = &subject };
 	bool is_v1 = false;
+	uint64_t value;
 
 	file_read(text, sizeof(text), "/proc/self/cgroup");
 	cgroup = cgroup_with(text, "memory", &is_v1);
 	/* The root cgroup is never a VM's own. */
 	if (!cgroup || !cgroup[1] || cgroup[1] == '.') {
 		skip();
-		return;
+		return 0;
 	}
 	assert_non_null(mkdtemp(root));
 	snprintf(directory, sizeof(directory), "%s/sys/fs/cgroup%s%s", root, is_v1 ? "/memory" : "",
 		 cgroup);
-	make_file(directory, "memory.stat", "rss 1\nanon 1\nswap " SWAPPED "\n");
 	make_file(directory, "memory.swap.current", SWAPPED "\n");
 	setenv("NETTRACE_HOST_ROOT", root, 1);
 	reading.profile = profile_new();
+	make_file(directory, "memory.stat", before);
+	assert_int_equal(vm_memory_source.read(&reading), 0);
+	make_file(directory, "memory.stat", after);
 	assert_int_equal(vm_memory_source.read(&reading), 0);
 	remove_file(root, directory, "memory.stat");
 	remove_file(root, directory, "memory.swap.current");
-	assert_int_equal(profile_fact(reading.profile, about, "swap_bytes").value,
-			 strtoull(SWAPPED, NULL, 10));
+	value = profile_fact(reading.profile, about, name).value;
 	profile_free(reading.profile);
 	facts_free(&facts);
+	return value;
 }
 
-RUN(CASE(in_a_container_the_cgroup_is_read_under_the_hosts_root))
+TEST(in_a_container_the_cgroup_is_read_under_the_hosts_root)
+{
+	assert_int_equal(fact_after(OWN, OWN, "swap_bytes"), strtoull(SWAPPED, NULL, 10));
+}
+
+/* No host swaps in so many pages between two readings. */
+TEST(faults_beyond_the_swap_ins_of_the_cgroup_or_else_of_the_host_are_on_files)
+{
+	assert_int_equal(fact_after(OWN "workingset_refault_anon 1\n",
+				    OWN "pgmajfault 900\nworkingset_refault_anon 8\n",
+				    "swap_faults"),
+			 7);
+	assert_true(fact_after(OWN, OWN "pgmajfault 1000000000\n", "swap_faults") < 1000000000);
+}
+
+RUN(CASE(in_a_container_the_cgroup_is_read_under_the_hosts_root),
+    CASE(faults_beyond_the_swap_ins_of_the_cgroup_or_else_of_the_host_are_on_files))

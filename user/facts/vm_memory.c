@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "facts/quotas.h"
 #include "target/node.h"
@@ -22,7 +23,8 @@ struct memcg {
 
 struct swapping {
 	uint64_t resident, swapped; /* bytes */
-	uint64_t faults;	    /* since the last reading */
+	uint64_t faults;	    /* major ones, since the last reading */
+	bool is_bounded;	    /* by the pages that its cgroup has swapped in */
 };
 
 /* As fact_counter(), but it adds no fact, and a counter that is new has not risen. */
@@ -77,10 +79,10 @@ static int read_process(struct reading *reading, struct swapping *swapping)
 
 /*
  * The process's own figures miss shared memory, and the faults that KVM's asynchronous worker
- * finishes. Its cgroup's have both. Gives whether the cgroup has the controller.
+ * finishes. A cgroup of its own has both. Gives whether the cgroup has the controller.
  */
-static bool read_own_memcg(struct reading *reading, const struct memcg *memcg,
-			   struct swapping *swapping)
+static bool read_nearest_memcg(struct reading *reading, const struct memcg *memcg,
+			       struct swapping *swapping)
 {
 	bool is_v1 = memcg->is_v1;
 	uint64_t resident, swapped;
@@ -90,19 +92,20 @@ static bool read_own_memcg(struct reading *reading, const struct memcg *memcg,
 		return false;
 	resident = text_number_after(text, is_v1 ? "\nrss " : "\nanon ") +
 		   text_number_after(text, "\nshmem ");
-	if (swapping->resident < OWN_SHARE * resident || !resident)
-		return true;
-	swapped = is_v1 ? text_number_after(text, "\nswap ")
-			: memcg_number(memcg, "memory.swap.current", "\n");
-	swapping->swapped = swapped > swapping->swapped ? swapped : swapping->swapped;
-	swapping->faults = rise_of(reading, memcg->path, "pgmajfault",
-				   text_number_after(text, "\npgmajfault "));
-	/* A major fault may also be on a mapped file. */
+	if (resident && swapping->resident >= OWN_SHARE * resident) {
+		swapped = is_v1 ? text_number_after(text, "\nswap ")
+				: memcg_number(memcg, "memory.swap.current", "\n");
+		swapping->swapped = MAX(swapped, swapping->swapped);
+		swapping->faults = rise_of(reading, memcg->path, "pgmajfault",
+					   text_number_after(text, "\npgmajfault "));
+	}
+	/* A major fault may also be on a mapped file. A shared cgroup's swap-ins bound them too. */
 	if (strstr(text, "\nworkingset_refault_anon ")) {
 		uint64_t pages = rise_of(reading, memcg->path, "refaults",
 					 text_number_after(text, "\nworkingset_refault_anon "));
 
-		swapping->faults = pages < swapping->faults ? pages : swapping->faults;
+		swapping->faults = MIN(pages, swapping->faults);
+		swapping->is_bounded = true;
 	}
 	return true;
 }
@@ -135,7 +138,7 @@ static void read_memcgs(struct reading *reading, struct swapping *swapping)
 	if (!memcg.path || text_starts(memcg.path, "/.."))
 		return;
 	for (char *slash; (slash = strrchr(memcg.path, '/')) && slash[1]; *slash = '\0') {
-		has_controller = has_controller || read_own_memcg(reading, &memcg, swapping);
+		has_controller = has_controller || read_nearest_memcg(reading, &memcg, swapping);
 		if (memcg.is_v1) {
 			note_limit(reading, &memcg, "memory.limit_in_bytes",
 				   memcg_number(&memcg, "memory.failcnt", "\n"));
@@ -148,14 +151,23 @@ static void read_memcgs(struct reading *reading, struct swapping *swapping)
 	}
 }
 
-/* These pgsteal counters leave out what is reclaimed for a cgroup's limit. */
-static void note_shortage(struct reading *reading)
+/* pswpin lacks zswap's pages, and a refault is missed if its shadow entry has been reclaimed. */
+static uint64_t host_swap_ins(struct reading *reading, const char *vmstat)
 {
-	char text[16384];
+	uint64_t read = rise_of(reading, "", "pswpin",
+				text_number_after(vmstat, "\npswpin ") +
+					text_number_after(vmstat, "\nzswpin "));
+	uint64_t refaults = rise_of(reading, "", "refaults",
+				    text_number_after(vmstat, "\nworkingset_refault_anon "));
+
+	return MAX(read, refaults);
+}
+
+/* These pgsteal counters leave out what is reclaimed for a cgroup's limit. */
+static void note_shortage(struct reading *reading, const char *text)
+{
 	uint64_t reclaimed, written;
 
-	if (file_read(text, sizeof(text), "/proc/vmstat") <= 0)
-		return;
 	reclaimed = rise_of(reading, "", "pgsteal",
 			    text_number_after(text, "\npgsteal_kswapd ") +
 				    text_number_after(text, "\npgsteal_direct "));
@@ -170,6 +182,7 @@ static int read_memory(struct reading *reading)
 {
 	struct swapping swapping = {};
 	int err = read_process(reading, &swapping);
+	char vmstat[16384];
 
 	if (err)
 		return err == -ENOENT || err == -ESRCH ? -ENODEV : err;
@@ -179,8 +192,14 @@ static int read_memory(struct reading *reading)
 	if (!swapping.swapped)
 		return 0;
 	fact_level(reading, "swap_bytes", swapping.swapped, 0);
+	if (file_read(vmstat, sizeof(vmstat), "/proc/vmstat") > 0) {
+		uint64_t swap_ins = host_swap_ins(reading, vmstat);
+
+		if (!swapping.is_bounded && swapping.faults > swap_ins)
+			swapping.faults = swap_ins;
+		note_shortage(reading, vmstat);
+	}
 	fact_rise(reading, "swap_faults", swapping.faults);
-	note_shortage(reading);
 	return 0;
 }
 
