@@ -323,6 +323,17 @@ static void forget_bounded(struct account *account)
 		intern_free(&account->bounded[label]);
 }
 
+/* Both kinds of key in device_numbers end with the VM's pid. */
+static bool is_of_present_vm(const struct account *account, const uint32_t *number)
+{
+	const struct intern *keys = &account->device_numbers.keys;
+	uint32_t id = number - account->device_numbers.values.at;
+	const uint64_t *ids = intern_get(keys, id);
+	uint64_t pid = ids[intern_size(keys, id) / sizeof(*ids) - 1];
+
+	return vec_find(vm, &account->profile->vms, vm->present && vm->pid == pid);
+}
+
 int account_finish(struct account *account)
 {
 	int err = threads_finish(&account->threads, &account->roles, account->profile);
@@ -332,6 +343,7 @@ int account_finish(struct account *account)
 	if (!err)
 		err = guests_finish(&account->guests, account->profile);
 	forget_bounded(account);
+	map_keep_if(number, &account->device_numbers, is_of_present_vm(account, number));
 	series_clear(&account->device_drops);
 	if (account->counts_left_out)
 		note_left_out(account);

@@ -79,6 +79,14 @@ bool elf_file_from_image(struct elf_file *file, void *image, size_t size)
 	return file->elf;
 }
 
+bool elf_file_drop_sections(struct elf_file *file)
+{
+	if (!file->elf || file->image)
+		return file->elf;
+	elf_end(file->elf);
+	return elf_file_from_fd(file, file->fd);
+}
+
 void elf_file_close(struct elf_file *file)
 {
 	if (!file->elf)

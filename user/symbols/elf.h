@@ -24,6 +24,8 @@ int elf_open_regular(const char *path);
 /* These take over @fd or @image, and give whether it is a 64-bit little-endian ELF file. */
 bool elf_file_from_fd(struct elf_file *file, int fd);
 bool elf_file_from_image(struct elf_file *file, void *image, size_t size);
+/* Frees the sections that libelf has read. False if the file is no longer ELF, and so closed. */
+bool elf_file_drop_sections(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 
 /* An EM_ constant. */

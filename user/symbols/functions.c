@@ -23,6 +23,7 @@ int functions_load(struct functions *functions, const struct elf_file *file)
 void functions_free(struct functions *functions)
 {
 	vec_free(&functions->all);
+	functions->scanned = false;
 }
 
 const struct function *functions_find(const struct functions *functions, uint64_t address)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "symbols/debugfile.h"
@@ -14,6 +15,7 @@
 #include "symbols/name.h"
 #include "symbols/spots.h"
 #include "symbols/x86.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/intern.h"
 #include "util/text.h"
@@ -21,6 +23,10 @@
 /* sizeof(VirtQueueElement). Most of QEMU's 30 calls of the pop ask for that, and a disk's for more.
  */
 #define BARE_ELEMENT 56
+/* Unused symbols are kept this many times as long as reading them took, and at least so long. */
+#define KEEP_FACTOR 1000
+#define MIN_KEEP_NS (5 * NS_PER_S)
+#define MAX_ANSWERS 8192
 
 /* A QEMU with no modules, such as Proxmox's, exports no function. Its trace events' formats remain.
  */
@@ -53,7 +59,8 @@ struct object {
 	vec(uint64_t) uprobes; /* addresses: their own, and where they jump to */
 
 	/* Read when first needed: most of a process's libraries are never sampled. */
-	bool loaded;
+	bool loaded, is_used;
+	uint64_t used_at, cost_ns;
 	struct symtab symtab;
 	struct functions functions;
 	struct inlines *inlines;
@@ -129,18 +136,46 @@ int object_open_vdso(struct object **out)
 	return create(&file, "", "vdso", out);
 }
 
+static void forget_answers(struct object *object)
+{
+	map_free(&object->answers);
+	vec_free(&object->names);
+	intern_free(&object->strings);
+}
+
+static void unload(struct object *object)
+{
+	symtab_free(&object->symtab);
+	functions_free(&object->functions);
+	inlines_free(object->inlines);
+	object->inlines = NULL;
+	forget_answers(object);
+	elf_file_close(&object->mini);
+	object->loaded = false;
+	object->cost_ns = 0;
+}
+
+bool object_unload_if_idle(struct object *object, uint64_t now)
+{
+	if (object->is_used)
+		object->used_at = now;
+	object->is_used = false;
+	if (!object->loaded ||
+	    now - object->used_at < MAX(MIN_KEEP_NS, KEEP_FACTOR * object->cost_ns))
+		return false;
+	unload(object);
+	elf_file_drop_sections(&object->debug);
+	if (!elf_file_drop_sections(&object->file))
+		object->size = 0;
+	return true;
+}
+
 void object_free(struct object *object)
 {
 	if (!object)
 		return;
-	symtab_free(&object->symtab);
-	functions_free(&object->functions);
-	inlines_free(object->inlines);
+	unload(object);
 	map_free(&object->pop_returns);
-	map_free(&object->answers);
-	vec_free(&object->names);
-	intern_free(&object->strings);
-	elf_file_close(&object->mini);
 	elf_file_close(&object->debug);
 	vec_free(&object->segments);
 	vec_free(&object->uprobes);
@@ -191,6 +226,20 @@ static int load(struct object *object)
 	if (!err)
 		err = inlines_open(object->debug.elf ? &object->debug : &object->file,
 				   &object->inlines);
+	return err;
+}
+
+static int use(struct object *object)
+{
+	uint64_t start;
+	int err;
+
+	object->is_used = true;
+	if (object->loaded)
+		return 0;
+	start = clock_own_cpu();
+	err = load(object);
+	object->cost_ns = clock_own_cpu() - start;
 	return err;
 }
 
@@ -261,13 +310,13 @@ static const struct symbol *find_function(struct object *object, const char *nam
 
 bool object_has_function(struct object *object, const char *name)
 {
-	return (object->loaded || !load(object)) && find_function(object, name);
+	return !use(object) && find_function(object, name);
 }
 
 int object_probe_entry(struct object *object, const char *name, unsigned int arguments,
 		       uint64_t *offset)
 {
-	int err = object->loaded ? 0 : load(object);
+	int err = use(object);
 	const struct symbol *symbol = find_function(object, name);
 	struct spot spot;
 
@@ -279,7 +328,7 @@ int object_probe_entry(struct object *object, const char *name, unsigned int arg
 int object_probe_return(struct object *object, const char *name, uint64_t returns_to,
 			uint64_t *offset)
 {
-	int err = object->loaded ? 0 : load(object);
+	int err = use(object);
 	struct spot spot;
 
 	if (!err)
@@ -290,7 +339,7 @@ int object_probe_return(struct object *object, const char *name, uint64_t return
 
 int object_pop_returns(struct object *object, const char *name, const struct references **returns)
 {
-	int err = object->loaded ? 0 : load(object);
+	int err = use(object);
 	const struct symbol *pop = find_function(object, name);
 	struct references *found;
 
@@ -310,7 +359,7 @@ int object_pop_returns(struct object *object, const char *name, const struct ref
 
 int object_find_function(struct object *object, const char *name, uint64_t *address)
 {
-	int err = object->loaded ? 0 : load(object);
+	int err = use(object);
 	const struct symbol *symbol = err ? NULL : find_function(object, name);
 
 	if (symbol)
@@ -379,13 +428,20 @@ static int look_up(struct object *object, uint64_t address, struct answer *answe
 
 int object_frames(struct object *object, uint64_t address, object_visitor visit, void *arg)
 {
-	struct answer *answer = map_put(&object->answers, &address, sizeof(address));
-	int err = object->loaded ? 0 : load(object);
+	int err = use(object);
+	struct answer *answer;
 
+	if (object->answers.values.count >= MAX_ANSWERS)
+		forget_answers(object);
+	answer = map_put(&object->answers, &address, sizeof(address));
 	if (!answer)
 		return -ENOMEM;
-	if (!err && !answer->count)
+	if (!err && !answer->count) {
+		uint64_t start = clock_own_cpu();
+
 		err = look_up(object, address, answer);
+		object->cost_ns += clock_own_cpu() - start;
+	}
 	for (size_t i = 0; !err && i < answer->count; i++)
 		err = visit(intern_get(&object->strings, object->names.at[answer->first + i]),
 			    i >= answer->real, arg);

@@ -21,6 +21,8 @@ int object_open(int fd, const char *root, const char *path, struct object **out)
 /* The vDSO that the kernel gives every 64-bit process. */
 int object_open_vdso(struct object **out);
 void object_free(struct object *object);
+/* Call it now and then. Gives whether it has freed the symbols, which the next use reads again. */
+bool object_unload_if_idle(struct object *object, uint64_t now);
 
 /* Whether @fd, a file of @size bytes, is the object's own inode, seen through another overlay. */
 bool object_is_file(const struct object *object, int fd, off_t size);

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* A file's symbols take memory only while they are used, with this program as the file. */
+#include "unit.h"
+
+#include <malloc.h>
+
+#include "symbols/elf.h"
+#include "symbols/object.h"
+#include "util/clock.h"
+
+#define DAY (86400 * NS_PER_S)
+
+static size_t allocated(void)
+{
+	struct mallinfo2 info = mallinfo2();
+
+	return info.uordblks + info.hblkhd;
+}
+
+static int note_function(const char *name, bool inlined, void *arg)
+{
+	if (!inlined)
+		snprintf(arg, 64, "%s", name);
+	return 0;
+}
+
+static void expect_main(struct object *object, uint64_t address)
+{
+	char name[64] = "";
+
+	assert_int_equal(object_frames(object, address, note_function, name), 0);
+	assert_string_equal(name, "main");
+}
+
+TEST(idle_symbols_are_freed_and_come_back)
+{
+	struct object *object;
+	size_t before, loaded;
+	uint64_t address;
+
+	assert_int_equal(object_open(elf_open_regular("/proc/self/exe"), "", "self", &object), 0);
+	before = allocated();
+	assert_int_equal(object_find_function(object, "main", &address), 0);
+	for (uint64_t day = 1; day <= 3; day++) {
+		expect_main(object, address);
+		assert_false(object_unload_if_idle(object, day * DAY));
+	}
+	assert_false(object_unload_if_idle(object, 3 * DAY + 5 * NS_PER_S - 1));
+	loaded = allocated();
+	assert_true(object_unload_if_idle(object, 4 * DAY));
+	/* A sanitizer has its own malloc, and then all three figures are the same. */
+	assert_true(allocated() <= before + (loaded - before) / 2);
+	expect_main(object, address);
+	object_free(object);
+}
+
+TEST(the_names_of_ever_new_addresses_take_no_more_memory)
+{
+	struct object *object;
+	char name[64];
+	size_t before;
+
+	assert_int_equal(object_open(-1, "", "unreadable", &object), 0);
+	before = allocated();
+	for (uint64_t address = 0; address < 40000; address++)
+		assert_int_equal(object_frames(object, address, note_function, name), 0);
+	assert_true(allocated() < before + (1 << 20));
+	object_free(object);
+}
+
+RUN(CASE(idle_symbols_are_freed_and_come_back),
+    CASE(the_names_of_ever_new_addresses_take_no_more_memory))
