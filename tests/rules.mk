@@ -7,7 +7,7 @@ FILTER_SOURCES := $(wildcard tests/programs/*.bpf.c)
 PROGRAM_SOURCES := $(filter-out $(FILTER_SOURCES) %/diskmix.c,$(wildcard tests/programs/*.c))
 
 PROGRAMS := $(addprefix $(BUILD)/programs/,stacks stacks-fixed plugin.so plugin-mini.so \
-	$(if $(filter x86,$(ARCH)),diskload.img biosload.img diskverify.img diskmix) \
+	$(if $(filter x86,$(ARCH)),diskload.img disktrickle.img biosload.img diskverify.img diskmix) \
 	$(notdir $(FILTER_SOURCES:.c=.o)))
 
 check: all unit programs
@@ -110,3 +110,5 @@ $(BUILD)/js/installed: scripts/lib/js/package.json scripts/lib/js/package-lock.j
 	touch $@
 
 .PHONY: js-tools
+
+$(BUILD)/programs/disktrickle.img: tests/programs/diskload.s

@@ -77,7 +77,10 @@ batch:	addw $BATCH, AVAILABLE + 2
 	xor %ax, %ax
 	write NOTIFY, %ax
 	mov AVAILABLE + 2, %ax
-wait:	cmpw $LIFETIME, %fs:TICKS
+wait:	.ifdef PACED
+	hlt				# until the clock's next tick
+	.endif
+	cmpw $LIFETIME, %fs:TICKS
 	jae end
 	cmp USED + 2, %ax
 	jne wait
