@@ -5,7 +5,7 @@
  *
  * A line such as "10 4r 4w 5r1" asks for so many rounds of those requests, one at a time. Each has
  * the PCI slot of a legacy virtio-blk or virtio-scsi, an operation, and for SCSI a LUN of target 0.
- * The operations are read, write, flush and u, which is unsupported.
+ * The operations are read, write, flush, discard and u, which is unsupported.
  * The guest answers its start and each line with a dot.
  */
 typedef unsigned char u8;
@@ -40,6 +40,8 @@ static struct disk {
 } disks[SLOTS];
 
 static u8 header[51], response[108], sector[512];
+/* The first sector, as virtio-blk's segment and as UNMAP's parameter list. */
+static u8 blk_range[16] = { [8] = 1 }, scsi_range[24] = { [1] = 22, [3] = 16, [19] = 1 };
 static volatile u32 milliseconds;
 
 /* The multiboot header, the entry, and the timer's handler. */
@@ -149,6 +151,9 @@ static void offer(struct disk *disk, char op)
 	add_buffer(disk, &at, header, is_scsi ? sizeof(header) : 16, 0);
 	if (op == 'w')
 		add_buffer(disk, &at, sector, sizeof(sector), 0);
+	if (op == 'd')
+		add_buffer(disk, &at, is_scsi ? scsi_range : blk_range,
+			   is_scsi ? sizeof(scsi_range) : sizeof(blk_range), 0);
 	if (is_scsi)
 		add_buffer(disk, &at, response, sizeof(response), DEVICE_WRITES);
 	if (op == 'r')
@@ -172,6 +177,12 @@ static void request(struct disk *disk, char op, u8 lun)
 		header[27] = op == 'r' || op == 'w';
 	} else {
 		header[0] = op == 'r' ? 0 : op == 'w' ? 1 : op == 'f' ? 4 : 100;
+	}
+	if (op == 'd' && disk->queue) {
+		header[19] = 0x42;
+		header[27] = sizeof(scsi_range);
+	} else if (op == 'd') {
+		header[0] = 11;
 	}
 	offer(disk, op);
 	out16(disk->port + NOTIFY, disk->queue);

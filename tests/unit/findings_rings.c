@@ -113,6 +113,14 @@ TEST(a_hang_that_has_ended_is_a_stall_unless_a_timed_request_shows_it)
 	expect_none(stalled(timed("web1|[request]|[ns:4294967296]"), 4 * S));
 }
 
+TEST(a_discard_that_is_still_in_flight_is_no_stall)
+{
+	struct profile *profile = stalled(idle_vm(), 4 * S);
+
+	add_fact(profile, "virtio d0", RING_DISCARD, FACT_LEVEL, 4 * S, NULL);
+	expect_none(profile);
+}
+
 TEST(a_taps_depth_is_that_of_its_nics_ring)
 {
 	struct profile *profile = idle_vm();
@@ -150,4 +158,5 @@ RUN(CASE(the_work_before_a_hang_is_no_burst), CASE(a_disk_hangs_after_3_s_with_n
     CASE(the_advice_is_for_whoever_holds_the_requests),
     CASE(a_request_that_others_overtake_hangs_but_a_long_queue_does_not),
     CASE(a_hang_that_has_ended_is_a_stall_unless_a_timed_request_shows_it),
+    CASE(a_discard_that_is_still_in_flight_is_no_stall),
     CASE(a_taps_depth_is_that_of_its_nics_ring))

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The search for QEMU's devices, in a made copy of its structs, and the ages of their requests. */
+#include <sys/param.h>
+
 #include "facts/rings.h"
 #include "facts/vm_rings.h"
+#include "profile/rings.h"
 #include "unit.h"
+#include "util/clock.h"
 
 #define PAGE 65536
 #define QUEUE_WORDS 19
@@ -204,6 +208,11 @@ TEST(a_vhost_disk_whose_ring_is_not_resident_is_told_as_unread)
 	assert_int_equal(process_read(getpid(), &vm.process), 0);
 	assert_int_equal(vm_rings_read(&vm, &devices.hint), 0);
 	assert_null(vm.unread);
+	vm.is_locked = true;
+	assert_int_equal(vm_rings_read(&vm, &devices.hint), 0);
+	assert_false(vm.devices.at->is_read);
+	assert_non_null(vm.unread);
+	vm.is_locked = false;
 	madvise(made->avail, PAGE, MADV_DONTNEED);
 	assert_int_equal(vm_rings_read(&vm, &devices.hint), 0);
 	assert_non_null(vm.unread);
@@ -214,12 +223,90 @@ TEST(a_vhost_disk_whose_ring_is_not_resident_is_told_as_unread)
 	vec_free(&vm.devices);
 }
 
+struct request {
+	uint64_t words[QEMU_REQUEST_WORDS], buffers[4];
+	uint8_t header[64];
+};
+
+static uint64_t make_request(struct request *request, size_t header_size, size_t at, uint8_t op)
+{
+	*request = (struct request){ { 0, UINT64_C(1) << 32, 1, 0, 0, (uintptr_t)request->buffers,
+				       (uintptr_t)&request->buffers[2], 0, AT(queues) },
+				     { 0, 1, (uintptr_t)request->header, header_size },
+				     {} };
+	request->header[at] = op;
+	return (uintptr_t)request;
+}
+
+TEST(a_discard_is_known_by_a_header_that_has_its_own_buffer)
+{
+	struct qemu_device blk = { .id = 2 }, scsi = { .id = 8 };
+	struct request request;
+
+	make_qemu();
+	assert_int_equal(find(), 0);
+	make_request(&request, 16, 0, 11);
+	assert_true(qemu_is_discard(&memory, &blk, request.words));
+	make_request(&request, 512, 0, 11);
+	assert_false(qemu_is_discard(&memory, &blk, request.words));
+	make_request(&request, 51, 19, 0x42);
+	assert_true(qemu_is_discard(&memory, &scsi, request.words));
+	make_request(&request, 51, 19, 0x28);
+	assert_false(qemu_is_discard(&memory, &scsi, request.words));
+}
+
+/* The fact end_stalled_ns, in seconds, with a discard and a read of these ages. 0 is for none. */
+static uint64_t stall_with(uint64_t discard_s, uint64_t read_s)
+{
+	const uint64_t now = 100 * NS_PER_S, began = now - MAX(discard_s, read_s) * NS_PER_S;
+	struct watched_queue queues[2] = { { .last = { .in_flight = 2, .is_counted = true } } };
+	struct watched_device disk = { .queues = queues, "d0", .is_disk = true, .is_read = true };
+	struct process process = { .pid = getpid(), .executable = "qemu-kvm" };
+	struct profile *profile = profile_new();
+	struct request discard, read;
+	struct rings rings = {};
+	struct vm_rings *vm;
+	uint64_t stall;
+
+	make_qemu();
+	assert_int_equal(find(), 0);
+	disk.found = *devices.all.at;
+	ring_age_add(&queues->age, &queues->last, began);
+	assert_int_equal(rings_list(&rings, &process, true, false), 0);
+	vm = rings.by_pid.values.at;
+	vm->timed_since = 1;
+	vm->read_at = now;
+	assert_int_equal(vec_add(&vm->devices, disk), 0);
+	rings_note_pop(&rings, getpid(), make_request(&discard, 16, 0, 11),
+		       now - discard_s * NS_PER_S);
+	rings_note_pop(&rings, getpid(), make_request(&read, 16, 0, 0), now - read_s * NS_PER_S);
+	assert_int_equal(rings_end_period(&rings, &(struct facts){}, profile), 0);
+	stall = strtoull(profile_fact(profile,
+				      (struct about){ OF_VM, vm->subject.text, "virtio d0" },
+				      RING_END_STALLED)
+				 .text,
+			 NULL, 10);
+	vec_free(&vm->devices);
+	rings_free(&rings);
+	profile_free(profile);
+	return stall / NS_PER_S;
+}
+
+TEST(a_discard_stalls_its_queue_only_after_30_s_but_a_read_behind_it_does)
+{
+	assert_int_equal(stall_with(0, 5), 5);
+	assert_int_equal(stall_with(29, 0), 0);
+	assert_int_equal(stall_with(30, 0), 30);
+	assert_int_equal(stall_with(9, 4), 4);
+	assert_int_equal(stall_with(4, 9), 9);
+}
+
 TEST(a_vmm_that_has_not_yet_opened_kvm_is_watched)
 {
 	struct process process = { .pid = getpid(), .executable = "qemu-kvm" };
 	struct rings rings = {};
 
-	assert_int_equal(rings_list(&rings, &process, false), 0);
+	assert_int_equal(rings_list(&rings, &process, false, false), 0);
 	assert_true(rings.by_pid.values.at->is_vmm);
 	rings_free(&rings);
 }
@@ -264,6 +351,8 @@ RUN(CASE(a_disk_is_found_with_its_queues_and_requests),
     CASE(a_list_that_loops_or_a_strange_queue_ends_the_search),
     CASE(a_devices_second_entry_is_not_taken_for_its_vmstate), CASE(many_long_lists_end_the_search),
     CASE(a_vhost_disk_whose_ring_is_not_resident_is_told_as_unread),
+    CASE(a_discard_is_known_by_a_header_that_has_its_own_buffer),
+    CASE(a_discard_stalls_its_queue_only_after_30_s_but_a_read_behind_it_does),
     CASE(a_vmm_that_has_not_yet_opened_kvm_is_watched),
     CASE(an_age_holds_until_as_many_have_completed_as_were_in_flight),
     CASE(an_idle_queue_has_no_age_when_its_first_request_comes))

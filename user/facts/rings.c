@@ -19,6 +19,9 @@
 #define NOTABLE_NS NS_PER_S
 /* A packed ring's index has few values, so a busy one may show the same by chance. */
 #define MIN_PACKED_REPEATS 3
+/* A discard of gigabytes is slow by nature. After this long, a guest's SCSI layer gives up on it.
+ */
+#define LONGEST_DISCARD_NS (30 * NS_PER_S)
 #define ITEM_SIZE 160
 
 static const uint64_t budgets_ns[OCCASIONS] = {
@@ -31,6 +34,7 @@ static const uint64_t budgets_ns[OCCASIONS] = {
 /* A disk at the last reading. The last two members are of the queue with the oldest request. */
 struct disk_state {
 	uint64_t in_flight, oldest_ns, stalled_ns;
+	uint64_t discard_ns; /* the age of a discard that those two leave out */
 	const char *since, *held_by;
 };
 
@@ -39,7 +43,7 @@ bool rings_are_due(const struct rings *rings, enum occasion occasion)
 	return occasion == AT_START || occasion == AT_STOP || clock_now() >= rings->next_round_at;
 }
 
-int rings_list(struct rings *rings, const struct process *process, bool is_timed)
+int rings_list(struct rings *rings, const struct process *process, bool is_timed, bool is_locked)
 {
 	struct vm_rings *vm = map_put(&rings->by_pid, &process->pid, sizeof(process->pid));
 
@@ -52,6 +56,7 @@ int rings_list(struct rings *rings, const struct process *process, bool is_timed
 		vm->unread = vm->is_vmm ? "no time" : NULL;
 	}
 	vm->process = *process;
+	vm->is_locked = is_locked;
 	vm->subject = vm_fact_subject(process_name(process), process->pid);
 	vm->listed_in = rings->round + 1;
 	if (!is_timed || !vm->timed_since)
@@ -68,6 +73,20 @@ static const char *holder_of(const struct watched_device *device, const struct q
 	return queue->unpopped == queue->in_flight ? HELD_BY_RING : HELD_BY_STORAGE;
 }
 
+/* Whether the queue's oldest request is a discard that may yet finish, and keeps none in the ring.
+ */
+static bool is_discarding(const struct vm_rings *vm, const struct watched_queue *queue)
+{
+	return queue->discard_at && queue->discard_at <= queue->age.old_since &&
+	       vm->read_at - queue->discard_at < LONGEST_DISCARD_NS &&
+	       !(queue->last.unpopped && queue->age.repeats);
+}
+
+static uint64_t earliest(uint64_t time, uint64_t other)
+{
+	return !time || (other && other < time) ? other : time;
+}
+
 static struct disk_state state_of(const struct vm_rings *vm, const struct watched_device *device)
 {
 	struct disk_state state = { .since = "", .held_by = "" };
@@ -75,14 +94,20 @@ static struct disk_state state_of(const struct vm_rings *vm, const struct watche
 	for_each_queue(queue, device)
 	{
 		const struct ring_age *age = &queue->age;
-		bool is_timed = queue->popped_at && queue->popped_at <= age->old_since;
-		uint64_t oldest = vm->read_at - (is_timed ? queue->popped_at : age->old_since);
+		uint64_t popped_at = earliest(queue->popped_at, queue->discard_at), oldest;
+		bool is_timed = popped_at && popped_at <= age->old_since;
 
 		state.in_flight += queue->last.in_flight;
 		if (!device->is_read || !age->busy_since ||
 		    (!queue->last.is_counted && age->repeats && age->repeats < MIN_PACKED_REPEATS))
 			continue;
-		state.stalled_ns = MAX(state.stalled_ns, vm->read_at - age->still_since);
+		if (is_discarding(vm, queue)) {
+			state.discard_ns = MAX(state.discard_ns, vm->read_at - queue->discard_at);
+			popped_at = queue->popped_at ? queue->popped_at : vm->read_at;
+		}
+		oldest = vm->read_at - (is_timed ? popped_at : age->old_since);
+		state.stalled_ns =
+			MAX(state.stalled_ns, MIN(oldest, vm->read_at - age->still_since));
 		if (oldest <= state.oldest_ns)
 			continue;
 		state.oldest_ns = oldest;
@@ -171,15 +196,18 @@ void rings_note_pop(struct rings *rings, uint32_t pid, uint64_t element, uint64_
 {
 	struct vm_rings *vm = map_get(&rings->by_pid, &pid, sizeof(pid));
 	struct watched_queue *queue;
+	bool is_discard = false;
+	uint64_t *oldest;
 
 	if (!vm || !vm->timed_since || popped_at < vm->timed_since ||
 	    popped_at + NOTABLE_NS > vm->read_at)
 		return;
-	queue = vm_rings_queue_of(vm, element);
-	if (queue && queue->age.busy_since && popped_at > queue->age.empty_at &&
-	    queue->last.in_flight > queue->last.unpopped &&
-	    (!queue->popped_at || popped_at < queue->popped_at))
-		queue->popped_at = popped_at;
+	queue = vm_rings_queue_of(vm, element, &is_discard);
+	if (!queue || !queue->age.busy_since || popped_at <= queue->age.empty_at ||
+	    queue->last.in_flight <= queue->last.unpopped)
+		return;
+	oldest = is_discard ? &queue->discard_at : &queue->popped_at;
+	*oldest = earliest(*oldest, popped_at);
 }
 
 void rings_note_tap(struct rings *rings, uint32_t pid, uint64_t avail, const char *tap)
@@ -207,6 +235,8 @@ static void add_end(struct reading *reading, const struct vm_rings *vm,
 	reading->about.item = item;
 	if (*device->tap)
 		fact_setting(reading, RING_TAP, device->tap);
+	if (state.discard_ns)
+		fact_level(reading, RING_DISCARD, state.discard_ns, 0);
 	device->has_state |= device->is_disk && state.oldest_ns >= NOTABLE_NS;
 	if (device->has_state) {
 		add_levels(reading, &state);

@@ -19,8 +19,11 @@ struct rings {
 };
 
 bool rings_are_due(const struct rings *rings, enum occasion occasion);
-/* Call it for each VM before rings_read(). @is_timed: uprobes see its pops and its completions. */
-int rings_list(struct rings *rings, const struct process *process, bool is_timed);
+/*
+ * Call it for each VM before rings_read(). @is_timed: uprobes see its pops and its completions.
+ * @is_locked: reading its memory would block.
+ */
+int rings_list(struct rings *rings, const struct process *process, bool is_timed, bool is_locked);
 /* Reads the queues of the listed VMs, as far as there is time, and forgets the other VMs. */
 int rings_read(struct rings *rings, struct facts *facts, struct profile *profile,
 	       enum occasion occasion);

@@ -14,8 +14,6 @@
 #define MAX_QUEUES 8192
 /* virtio-scsi's first two queues are for control and for events. */
 #define SCSI_FIRST_REQUEST_QUEUE 2
-/* VirtIOBlockReq and VirtIOSCSIReq have their VirtQueue this near to their start. */
-#define REQUEST_WORDS 12
 
 #define SWAPPED "swapped out"
 
@@ -114,7 +112,7 @@ static void read_device(struct vm_rings *vm, struct vmm_memory *memory,
 		uint32_t number = queue - device->queues;
 
 		queue->last = (struct qemu_queue){};
-		queue->popped_at = 0;
+		queue->popped_at = queue->discard_at = 0;
 		if (!err && is_watched(&device->found, number))
 			err = qemu_read_queue(memory, &device->found, number,
 					      device->is_vhost || !device->is_disk, &queue->ring,
@@ -151,6 +149,10 @@ int vm_rings_read(struct vm_rings *vm, uint64_t *hint)
 		device->is_read = false;
 	if (err || status.ended || status.started != vm->process.started)
 		return 0;
+	if (vm->is_locked) {
+		vm->unread = "its mmap_lock is held";
+		return 0;
+	}
 	err = vmm_memory_open(&memory, vm->process.pid);
 	if (err) {
 		vm->unread = err == -ESRCH || err == -ENOENT ? NULL : strerrordesc_np(-err);
@@ -168,29 +170,30 @@ int vm_rings_read(struct vm_rings *vm, uint64_t *hint)
 	return err;
 }
 
-static struct watched_queue *queue_at(struct vm_rings *vm, uint64_t address)
+static struct watched_queue *queue_among(struct watched_device *device, const uint64_t *words)
 {
-	vec_for_each(device, &vm->devices) {
-		uint64_t offset = address - device->found.queues, size = device->found.queue_size;
+	for (size_t i = 0; device->is_disk && i < QEMU_REQUEST_WORDS; i++) {
+		uint64_t offset = words[i] - device->found.queues, size = device->found.queue_size;
 
-		if (device->is_disk && offset % size == 0 &&
-		    offset / size < device->found.queue_count)
+		if (offset % size == 0 && offset / size < device->found.queue_count)
 			return &device->queues[offset / size];
 	}
 	return NULL;
 }
 
-struct watched_queue *vm_rings_queue_of(struct vm_rings *vm, uint64_t element)
+struct watched_queue *vm_rings_queue_of(struct vm_rings *vm, uint64_t element, bool *is_discard)
 {
 	struct watched_queue *queue = NULL;
-	uint64_t words[REQUEST_WORDS];
+	uint64_t words[QEMU_REQUEST_WORDS];
 	struct vmm_memory memory;
 
-	if (vmm_memory_open(&memory, vm->process.pid))
+	if (vm->is_locked || vmm_memory_open(&memory, vm->process.pid))
 		return NULL;
 	if (vmm_memory_read(&memory, element, words, sizeof(words))) {
-		for (size_t i = 0; !queue && i < REQUEST_WORDS; i++)
-			queue = queue_at(vm, words[i]);
+		const struct watched_device *device =
+			vec_find(each, &vm->devices, (queue = queue_among(each, words)));
+
+		*is_discard = device && qemu_is_discard(&memory, &device->found, words);
 	}
 	vmm_memory_close(&memory);
 	return queue;

@@ -11,7 +11,8 @@ struct watched_queue {
 	struct qemu_ring ring;
 	struct qemu_queue last;
 	struct ring_age age;
-	uint64_t popped_at; /* of its oldest timed request, or 0 */
+	/* When its oldest timed discard was popped, and the oldest of the others. Or 0. */
+	uint64_t discard_at, popped_at;
 };
 
 struct watched_device {
@@ -31,14 +32,14 @@ struct vm_rings {
 	uint64_t listed_in, read_at, next_search_at;
 	uint64_t timed_since; /* or 0 */
 	uint64_t hint;	      /* as in struct qemu_devices */
-	bool is_vmm;
+	bool is_vmm, is_locked;
 	const char *unfound, *unread; /* why its devices were not found, or a queue not read */
 };
 
 /* Looks for its devices if that is due, and reads their queues. @hint is as in struct rings. */
 int vm_rings_read(struct vm_rings *vm, uint64_t *hint);
 /* The queue that a VirtQueueElement was popped from, if it is a disk's. */
-struct watched_queue *vm_rings_queue_of(struct vm_rings *vm, uint64_t element);
+struct watched_queue *vm_rings_queue_of(struct vm_rings *vm, uint64_t element, bool *is_discard);
 void vm_rings_free(struct vm_rings *vm);
 
 #define for_each_queue(queue, device)                                                              \

@@ -2,6 +2,7 @@
 /* Findings about a VM's disks that go by their rings: requests that do not come back. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "findings/rules.h"
 #include "profile/rings.h"
@@ -161,6 +162,15 @@ static int hung_disks(const struct rule *rule, struct evidence *evidence, struct
 	return 0;
 }
 
+/* The age of a timed discard that had not finished when a period ended, or 0. */
+static uint64_t longest_discard(const struct evidence *evidence, const char *device)
+{
+	char item[160];
+
+	snprintf(item, sizeof(item), ITEM_VIRTIO "%s", device);
+	return evidence_fact(evidence, OF_VM, item, RING_DISCARD).value;
+}
+
 /* The longest stall that no timed request shows: it began before the uprobes, or after them. */
 static int untimed_stall(const struct rule *rule, struct evidence *evidence,
 			 struct finding *finding)
@@ -180,7 +190,7 @@ static int untimed_stall(const struct rule *rule, struct evidence *evidence,
 		return 0;
 	err = find_hangs(evidence, &(struct hang){});
 	err = err ? err : longest_timed(evidence, device, &longest);
-	if (err || longest >= TIMED_PART * stall)
+	if (err || MAX(longest, longest_discard(evidence, device)) >= TIMED_PART * stall)
 		return err < 0 ? err : 0;
 	add_figure(finding, "disks", 1);
 	add_figure(finding, "stall_ns", stall);

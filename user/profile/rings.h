@@ -17,6 +17,7 @@
 #define RING_IN_FLIGHT "in_flight"
 #define RING_OLDEST "oldest_ns"
 #define RING_STALLED "stalled_ns"
+#define RING_DISCARD "discard_ns"
 
 /* Settings, since a merge must keep the last: a disk's state at the end of the profile. */
 #define RING_END_IN_FLIGHT "end_in_flight"

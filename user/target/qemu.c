@@ -5,9 +5,12 @@
  */
 #include "target/qemu.h"
 
+#include <linux/virtio_blk.h>
 #include <linux/virtio_ids.h>
+#include <linux/virtio_scsi.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/uio.h>
 
 #include "util/text.h"
 
@@ -30,6 +33,7 @@
 #define VIRTQUEUE_MAX_SIZE 1024
 #define CACHES_WORDS 40
 #define SMALLEST_PAGE 4096
+#define SCSI_UNMAP 0x42
 
 /* How a VirtQueue has started since QEMU 4.2. */
 struct virtqueue {
@@ -43,6 +47,12 @@ struct virtqueue {
 	uint8_t signalled_used_valid, notification;
 	uint16_t queue_index;
 	uint32_t inuse;
+};
+
+/* VirtQueueElement, from QEMU 4.2. It is allocated with out_sg right after in_sg. */
+struct element {
+	uint32_t index, len, ndescs, out_num, in_num;
+	uint64_t in_addr, out_addr, in_sg, out_sg;
 };
 
 union queue_words {
@@ -351,4 +361,29 @@ int qemu_read_queue(struct vmm_memory *memory, const struct qemu_device *device,
 	/* A packed ring's index wraps at its size. */
 	queue->used = own.used_idx | (ring->avail ? 0 : own.used_wrap_counter << 15);
 	return 0;
+}
+
+/* Only a header that has a buffer to itself is read, so that no data is. */
+bool qemu_is_discard(struct vmm_memory *memory, const struct qemu_device *device,
+		     const uint64_t request[QEMU_REQUEST_WORDS])
+{
+	struct element element;
+	struct iovec header;
+	uint8_t opcode;
+	uint32_t type;
+
+	memcpy(&element, request, sizeof(element));
+	if (!element.out_num || element.out_sg != element.in_sg + element.in_num * sizeof(header) ||
+	    !vmm_memory_read(memory, element.out_sg, &header, sizeof(header)))
+		return false;
+	if (device->id == VIRTIO_ID_BLOCK)
+		return header.iov_len == sizeof(struct virtio_blk_outhdr) &&
+		       vmm_memory_read(memory, (uintptr_t)header.iov_base, &type, sizeof(type)) &&
+		       type == VIRTIO_BLK_T_DISCARD;
+	return header.iov_len == sizeof(struct virtio_scsi_cmd_req) &&
+	       vmm_memory_read(memory,
+			       (uintptr_t)header.iov_base +
+				       offsetof(struct virtio_scsi_cmd_req, cdb),
+			       &opcode, sizeof(opcode)) &&
+	       opcode == SCSI_UNMAP;
 }

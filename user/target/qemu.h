@@ -60,6 +60,14 @@ struct qemu_queue {
 int qemu_read_queue(struct vmm_memory *memory, const struct qemu_device *device, uint32_t number,
 		    bool by_ring, struct qemu_ring *ring, struct qemu_queue *queue);
 
+/* The start of a VirtIOBlockReq or a VirtIOSCSIReq: its VirtQueueElement, and then its VirtQueue.
+ */
+#define QEMU_REQUEST_WORDS 12
+
+/* Whether a request that is in flight on the disk @device is known to be a discard. */
+bool qemu_is_discard(struct vmm_memory *memory, const struct qemu_device *device,
+		     const uint64_t request[QEMU_REQUEST_WORDS]);
+
 static inline uint64_t qemu_queue_address(const struct qemu_device *device, uint32_t number)
 {
 	return device->queues + (uint64_t)number * device->queue_size;

@@ -63,6 +63,8 @@ static int collect(struct tracer *tracer, bool completely)
 	/* Before the drain, so that `record` ends when it sees its last process exit. */
 	if (!err && !tracer->stopped_at)
 		err = vms_find_restarted(&tracer->vms);
+	if (!err)
+		err = vms_try_locks(&tracer->vms);
 	if (!err && (completely || !can_wait(tracer)))
 		err = counts_drain(tracer);
 	/* A take has just read the counters with which its period ends. */
@@ -137,7 +139,8 @@ void tracer_stop(struct tracer *tracer)
 	if (tracer->ifaces && tracer->options->diagnoses)
 		(void)containers_scan(ifaces_containers(tracer->ifaces));
 	/* While the uprobes still see requests finish. If this fails, the reading before stands. */
-	(void)read_rings(tracer, AT_STOP);
+	if (!vms_try_locks(&tracer->vms))
+		(void)read_rings(tracer, AT_STOP);
 	/* Read the counters now: later drops, which no hook sees, would pass for the driver's. */
 	if (tracer->wanted.needs & NEED_DROP_COUNTERS || tracer->options->facts)
 		tracer->counters_are_final = !refresh_ifaces(tracer);

@@ -24,7 +24,8 @@ static int read_vms(struct tracer *tracer, enum occasion occasion)
 	rings->origin = tracer->origin;
 	vec_for_each(vm, &tracer->vms.by_pid.values) {
 		if (!vm->gone && !vm->is_server &&
-		    rings_list(rings, &vm->process, is_timing(tracer) && vm->counts_requests))
+		    rings_list(rings, &vm->process, is_timing(tracer) && vm->counts_requests,
+			       vm->is_locked))
 			return -ENOMEM;
 	}
 	return rings_read(rings, &tracer->facts, tracer->account.profile, occasion);

@@ -34,7 +34,7 @@ static int refresh_image(struct vms *vms, const struct vm *vm, struct image *ima
 {
 	struct process_status status;
 
-	if (process_status(vm->process.pid, &status) || status.image != image->id)
+	if (vm->is_locked || process_status(vm->process.pid, &status) || status.image != image->id)
 		return 0;
 	image->changed = true;
 	return space_refresh(&image->space, vm->process.pid, &vms->objects);
@@ -52,7 +52,7 @@ int vms_add(struct vms *vms, const struct process *process)
 	vm->process = *process;
 	vm->ended = vm->gone = vm->replaced = vm->hooked = false;
 	vm->is_server = vms->finds_servers && !process_is_vmm(process);
-	vm->runs_guest = vm->is_back_end = false;
+	vm->runs_guest = vm->is_back_end = vm->is_locked = vm->told_of_lock = false;
 	vm->pop_callers = 0;
 	process_status(process->pid, &status);
 	vm->code = status.code;
@@ -120,6 +120,28 @@ void vms_check(struct vms *vms)
 {
 	vec_for_each(vm, &vms->by_pid.values)
 		vm->ended = vm->gone || !process_is_alive(&vm->process);
+}
+
+int vms_try_locks(struct vms *vms)
+{
+	vms->locks.pids.count = 0;
+	vec_for_each(vm, &vms->by_pid.values) {
+		if (!vm->gone && vec_add(&vms->locks.pids, vm->process.pid))
+			return -ENOMEM;
+	}
+	if (mmap_locks_try(&vms->locks))
+		return -ENOMEM;
+	vec_for_each(vm, &vms->by_pid.values) {
+		vm->is_locked = mmap_lock_is_held(&vms->locks, vm->process.pid);
+		if (vm->is_locked && !vm->told_of_lock &&
+		    log_limit_allows(&vms->locked, "VMs whose mmap_lock was held"))
+			log_warn(
+				"the mmap_lock of %s is held for long; while it is, its rings and any "
+				"code that it newly maps are not read",
+				process_name(&vm->process));
+		vm->told_of_lock |= vm->is_locked;
+	}
+	return 0;
 }
 
 void vms_refresh(struct vms *vms)
@@ -212,12 +234,16 @@ static void release_replaced(struct vms *vms, struct vm *vm)
 
 void vms_release_images(struct vms *vms)
 {
+	uint64_t now = clock_now();
+
 	vec_for_each(vm, &vms->by_pid.values) {
 		if (vm->gone && vms->round > vm->gone_in + MAX_STALE_ROUNDS)
 			free_images(vm);
 		else if (!vm->gone)
 			release_replaced(vms, vm);
 	}
+	vec_for_each(object, &vms->objects.all)
+		object_unload_if_idle(*object, now);
 }
 
 static bool keep_vm(const struct vms *vms, struct vm *vm)
@@ -259,6 +285,8 @@ void vms_free(struct vms *vms)
 		free_images(vm);
 	log_limit_flush(&vms->change_lines);
 	log_limit_flush(&vms->unreadable);
+	log_limit_flush(&vms->locked);
+	mmap_locks_free(&vms->locks);
 	map_free(&vms->by_pid);
 	objects_free(&vms->objects);
 }

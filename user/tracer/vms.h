@@ -6,6 +6,7 @@
 #include "capture/capture.h"
 #include "symbols/space.h"
 #include "target/match.h"
+#include "target/mmap_locks.h"
 #include "util/log_limit.h"
 
 /* One program that a process runs or ran. An exec starts another. */
@@ -25,9 +26,10 @@ struct vm {
 	bool gone;
 	bool replaced; /* it was restarted, and the new process is traced */
 	bool hooked;
-	bool is_server;	  /* with @finds_servers: it is no VMM */
-	bool runs_guest;  /* only back_ends.c finds that out */
-	bool is_back_end; /* it is traced only because it serves a VM that is */
+	bool is_locked, told_of_lock; /* reading its memory or its mappings would block */
+	bool is_server;		      /* with @finds_servers: it is no VMM */
+	bool runs_guest;	      /* only back_ends.c finds that out */
+	bool is_back_end;	      /* it is traced only because it serves a VM that is */
 	int back_ends_error;
 	bool counts_requests;
 	bool awaits_completion; /* completions are hooked, and none has been seen */
@@ -42,11 +44,12 @@ struct vms {
 	struct capture *capture; /* NULL if the sampler need not follow them */
 	map(struct vm) by_pid;
 	struct objects objects;
+	struct mmap_locks locks;
 	uint64_t round;
 	bool named;
 	bool finds_servers;
 	uint64_t next_search;
-	struct log_limit change_lines, unreadable;
+	struct log_limit change_lines, unreadable, locked;
 };
 
 int vms_add(struct vms *vms, const struct process *process);
@@ -56,9 +59,11 @@ int vms_discover(struct vms *vms, uint32_t pid, const char *comm);
 void vms_refresh(struct vms *vms);
 /* Notices the processes that have ended. Call it before a drain, which has their last exits. */
 void vms_check(struct vms *vms);
+/* Sets each one's is_locked. Call it shortly before reading their mappings or memory. */
+int vms_try_locks(struct vms *vms);
 /* Looks for the named ones that have exited, in case they were started again. */
 int vms_find_restarted(struct vms *vms);
-/* Frees the mappings of programs that no longer run. Call it after unwind_sync(). */
+/* Frees idle symbols, and the mappings of programs that have ended. Call it after unwind_sync(). */
 void vms_release_images(struct vms *vms);
 /* Forgets those that are gone and not waited for, and gives whether there were any. */
 bool vms_prune(struct vms *vms);
