@@ -107,13 +107,13 @@ exact_fewest() {
 	# shellcheck source=scripts/lib/growth.sh
 	source "$REPO/scripts/lib/growth.sh"
 	printf '%s\n' '9 7' '100 3' '10 5' >readings
-	assert "$(medians readings)" = '10 5'
-	printf '%s\n' '4 500 9 1000 9' '5 1000 9 1000 9' '6 1019 9 990 10' >minutes
+	assert "$(sum_up readings)" = '10 3'
+	printf '%s\n' '4 500 9 1000 9' '5 1000 9 1000 9' '6 1019 9 990 19' >minutes
 	is_flat 5 minutes a b
 	run -1 is_flat 4 minutes a b
 	run -1 is_flat 3 minutes a b
 	run -1 is_flat 5 <(cat minutes && printf '%s\n' '7 1000 9 1020 9' '8 1000 9 1000 9') a b
-	run -1 is_flat 5 <(cat minutes && echo '7 1000 11 1000 9') a b
+	run -1 is_flat 5 <(cat minutes && echo '7 1000 20 1000 9') a b
 }
 
 @test "the soak reads the losses of every measure and period, and refuses what has none to read" {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* nettrace record and nettrace diagnose: capture, then print. */
 #include <inttypes.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "cli/child.h"
@@ -21,6 +22,7 @@
 /* --last forgets a period at a time. */
 #define LAST_PERIODS 60
 #define MIN_PERIOD_NS (500 * NS_PER_MS)
+#define TRIM_INTERVAL_NS (5 * NS_PER_S)
 /* For tests: a file that gets the folded stacks so far at each SIGUSR1. See docs/testing.md. */
 #define PEEK "NETTRACE_PEEK"
 
@@ -34,7 +36,7 @@ struct recording {
 	struct window before_absence;
 	bool is_absent;
 	struct profile *profile; /* the result */
-	uint64_t duration_ns;
+	uint64_t duration_ns, next_trim;
 	const char *peek; /* a path, or NULL */
 	int signals;
 	bool reader_gone;
@@ -77,6 +79,11 @@ static int take_period(struct recording *recording)
 	struct profile *period = NULL;
 	int err = tracer_take(recording->tracer, &period);
 
+	/* Without this, glibc keeps the memory of the busiest periods for good. */
+	if (clock_now() >= recording->next_trim) {
+		malloc_trim(0);
+		recording->next_trim = clock_now() + TRIM_INTERVAL_NS;
+	}
 	if (!err)
 		return window_add(&recording->last, period);
 	profile_free(period);
