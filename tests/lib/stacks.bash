@@ -81,7 +81,7 @@ start_qemu() {
 # bundles: the rows in each of the arrays that hold the running nettrace's tables.
 bundles() {
 	local outer id
-	outer=$(awk '/^map_id:/ { print $2 }' "/proc/$TRACE_PID/fdinfo/"* | sort -u)
+	outer=$(cat "/proc/$TRACE_PID/fdinfo/"* 2>/dev/null | awk '/^map_id:/ { print $2 }' | sort -u)
 	outer=$(bpftool -j map show | jq --argjson own "[$(paste -s -d , <<<"$outer")]" \
 		'.[] | select(.name == "nt_bundles" and (.id | IN($own[]))) | .id')
 	for id in $(bpftool -j map dump id "$outer" | jq -r '.[].value | select(type == "array") |

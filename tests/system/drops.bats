@@ -205,7 +205,7 @@ flood_beside() {
 ignores_an_interface() {
 	local id
 	# shellcheck disable=SC2013 # Numbers.
-	for id in $(awk '/^map_id:/ { print $2 }' "/proc/$TRACE_PID/fdinfo/"*); do
+	for id in $(cat "/proc/$TRACE_PID/fdinfo/"* 2>/dev/null | awk '/^map_id:/ { print $2 }'); do
 		bpftool map show id "$id" | grep -q nt_ignored && bpftool -j map dump id "$id" |
 			jq -e 'length > 0' >/dev/null && return
 	done

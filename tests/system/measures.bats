@@ -276,7 +276,7 @@ has_two_ports() {
 programs() {
 	local id
 	start_trace --iface eth4 "$@"
-	awk '/^prog_id:/ { print $2 }' "/proc/$TRACE_PID/fdinfo/"* | sort -u | while read -r id; do
+	cat "/proc/$TRACE_PID/fdinfo/"* 2>/dev/null | awk '/^prog_id:/ { print $2 }' | sort -u | while read -r id; do
 		bpftool -j prog show id "$id" | jq -r .name
 	done | grep -Ev 'nt_(lookup|peek)' | sort | paste -s -d ' ' >"$BATS_TEST_TMPDIR/programs"
 	stop_trace
