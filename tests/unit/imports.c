@@ -150,6 +150,7 @@ TEST(a_broken_recording_is_told_by_its_cause_and_line)
 {
 	static const char *const files[][2] = {
 		{ STACK_WITH("\"value\":2,"), "line 3: the recording is corrupt: parse error" },
+		{ STACK_WITH("\"value\":NaN"), "\"value\":NaN" },
 		{ STACK_WITH("\"value\":-2"), "line 3: the recording is corrupt: \"value\" must" },
 		{ STACK_WITH("\"value\":18446744073709551618"), "a number is too big" },
 		{ STACK_WITH("\"value\":1e999"), "a number is too big" },

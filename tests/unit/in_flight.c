@@ -54,7 +54,8 @@ static void assert_label(const struct nt_ends *ends, const char *expected)
 
 	account_start(&account);
 	account_label_container(&account, ends);
-	label = sample_label(account.profile, &account.sample, LABEL_CONTAINER, buffer);
+	label = sample_label(account.profile, draft_sample(&account.sample), LABEL_CONTAINER,
+			     buffer);
 	assert_string_equal(label ? label : "?", expected);
 	account_free(&account);
 }

@@ -4,11 +4,13 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <yajl/yajl_parse.h>
 
 #include "util/text.h"
 
-#define SAFE_DIGITS 18 /* fit in an int64_t */
+#define SAFE_DIGITS 18	     /* fit in an int64_t */
+#define CONTEXT ((size_t)12) /* the bytes that a message quotes on each side of an error */
 #define CORRUPT "the recording is corrupt: "
 #define TOO_LARGE "a value is over 16 MiB, which is the limit"
 
@@ -146,6 +148,7 @@ void json_stream_close(struct json_stream *stream)
 static void parse(struct json_stream *stream, const char *bytes, size_t size)
 {
 	unsigned char *message;
+	size_t from;
 
 	if (yajl_parse(stream->parser, (const unsigned char *)bytes, size) != yajl_status_error)
 		return;
@@ -153,8 +156,12 @@ static void parse(struct json_stream *stream, const char *bytes, size_t size)
 	stream->err = message ? -EINVAL : -ENOMEM;
 	if (!message)
 		return;
-	snprintf(stream->cause, sizeof(stream->cause), CORRUPT "%.*s",
-		 (int)strcspn((char *)message, "\n"), message);
+	from = MIN(yajl_get_bytes_consumed(stream->parser), size);
+	from -= MIN(from, CONTEXT);
+	snprintf(stream->cause, sizeof(stream->cause), CORRUPT "%.*s, near '%.*s'",
+		 (int)strcspn((char *)message, ".\n"), message,
+		 (int)MIN(strcspn(bytes + from, "\r\n"), 2 * CONTEXT), bytes + from);
+	text_clean(stream->cause);
 	yajl_free_error(stream->parser, message);
 }
 

@@ -20,7 +20,7 @@ struct json_stream {
 	vec(size_t) open; /* the unfinished objects and arrays, counting the dropped tokens too */
 	bool ended_line;  /* the last byte parsed was a newline */
 	int err;	  /* why no more tokens will come */
-	char cause[128];  /* its wording, unless it has been logged or needs none */
+	char cause[256];  /* its wording, unless it has been logged or needs none */
 };
 
 /* Must read exactly one value from the stream. In an array, @key is NULL. */
