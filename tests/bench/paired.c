@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <netinet/tcp.h>
 #include <netinet/udp.h>
 #include <sched.h>
 #include <signal.h>
@@ -36,7 +37,7 @@
 #define PORT 9000
 #define PAYLOAD 64
 #define POLL_BUDGET 64
-#define TCP_WRITE 65536
+#define TCP_WRITE 1024
 /* Where tests/programs/diskload.s has the index of its used ring. */
 #define USED_INDEX 0x22002
 
@@ -50,7 +51,7 @@ struct tracer {
 static struct tracer tracers[MAX_TRACERS + 2] = { { "none", -1, 0, {} }, { "control", -1, 0, {} } };
 static size_t tracer_count = 2;
 
-static int sender = -1, segments = 1, payload_size = PAYLOAD;
+static int sender = -1, reader = -1, segments = 1, payload_size = PAYLOAD;
 static const volatile uint16_t *used_index;
 static int counter = -1; /* a file with a number that another process's load raises */
 static double burst_s = BURST_S;
@@ -75,7 +76,7 @@ static double read_counter(void)
 /* Packets, writes to TCP, the guest's requests or the counter's rise, a second. */
 static double burst(double seconds)
 {
-	static const char payload[TCP_WRITE];
+	static char payload[POLL_BUDGET * PAYLOAD];
 	double start = now(), end;
 	uint16_t before;
 	long count = 0;
@@ -94,6 +95,8 @@ static double burst(double seconds)
 	do {
 		if (send(sender, payload, (size_t)payload_size * segments, 0) < 0)
 			err(1, "send");
+		if (reader >= 0 && recv(reader, payload, payload_size, MSG_WAITALL) < 0)
+			err(1, "recv");
 		count += segments;
 		end = now();
 	} while (end - start < seconds);
@@ -114,16 +117,25 @@ static void open_sender(const char *host, bool full_polls)
 		err(1, "%s", host);
 }
 
-/* To `tcpload serve`, which then only reads. */
+/* Both ends are this thread's, so no task sleeps or wakes and the rate is steady. */
 static void open_stream(const char *host)
 {
-	struct sockaddr_in to = { .sin_family = AF_INET, .sin_port = htons(PORT) };
+	struct sockaddr_in to = { .sin_family = AF_INET };
+	int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), on = 1;
+	socklen_t size = sizeof(to);
 
 	payload_size = TCP_WRITE;
 	sender = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (sender < 0 || inet_pton(AF_INET, host, &to.sin_addr) != 1 ||
-	    connect(sender, (struct sockaddr *)&to, sizeof(to)) || send(sender, "s", 1, 0) < 0)
+	if (sender < 0 || listener < 0 || inet_pton(AF_INET, host, &to.sin_addr) != 1 ||
+	    bind(listener, (struct sockaddr *)&to, size) || listen(listener, 1) ||
+	    getsockname(listener, (struct sockaddr *)&to, &size) ||
+	    setsockopt(sender, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ||
+	    connect(sender, (struct sockaddr *)&to, size))
 		err(1, "%s", host);
+	reader = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	if (reader < 0)
+		err(1, "accept");
+	close(listener);
 }
 
 static void open_guest(const char *memory)
