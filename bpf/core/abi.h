@@ -210,4 +210,7 @@ struct nt_stats {
 	__u64 left_out[NT_PATHS];
 };
 
+/* A measure's entries of nt_tally_slots for each CPU: a power of two. Durations vary widely. */
+#define NT_TALLY_ROWS(measure) ((measure) == MEASURE_DURATIONS ? 4 : 1)
+
 #endif

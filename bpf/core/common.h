@@ -18,6 +18,12 @@
 #define READ_ONCE(x) (*(volatile typeof(x) *)&(x))
 #define WRITE_ONCE(x, value) (*(volatile typeof(x) *)&(x) = (value))
 
+/* These keep a hook's usual path in few cache lines. Newer versions of libbpf have them too. */
+#ifndef likely
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#endif
+
 /* As a map's max_entries: the loader sets it to the number of possible CPUs. */
 #define ONE_FOR_EACH_CPU 0
 

@@ -22,7 +22,7 @@ static __always_inline __u32 current_slice(void)
 {
 	__u64 jiffies = bpf_jiffies64();
 
-	if (jiffies != READ_ONCE(slice_clock.jiffies)) {
+	if (unlikely(jiffies != READ_ONCE(slice_clock.jiffies))) {
 		advance_slice(bpf_ktime_get_ns());
 		WRITE_ONCE(slice_clock.jiffies, jiffies);
 	}

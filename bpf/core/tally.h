@@ -41,8 +41,10 @@ static __always_inline bool tally_is_on(void)
 static __always_inline struct nt_tally_slot *tally_slot(const struct nt_tally_id *id,
 							enum nt_tally_map map)
 {
+	__u32 rows = NT_TALLY_ROWS(id->measure);
+	__u32 row = id->cpu * rows + (id->detail / NT_TALLY_SLOTS & (rows - 1));
 	struct nt_tally_slots *slots =
-		array_at(&nt_tally_slots, config.first_tally_slots[id->measure] + id->cpu);
+		array_at(&nt_tally_slots, config.first_tally_slots[id->measure] + row);
 	__u64 index = id->slice % NT_TALLY_SLICES * NT_TALLY_SLOTS +
 		      (id->detail + id->ifindex + id->distance / 8) % NT_TALLY_SLOTS;
 
@@ -68,7 +70,7 @@ static __always_inline struct nt_tally *tally_find(const struct nt_tally_id *id)
 	struct nt_tally_slot *slot = tally_slot(id, map);
 	struct nt_tally *tally = NULL;
 
-	if (slot && tally_is(&slot->id, id))
+	if (likely(slot && tally_is(&slot->id, id)))
 		return &slot->tally;
 	if (map == NT_TALLY_A) {
 		tally = bpf_map_lookup_elem(&nt_tallies_a, id);
@@ -92,6 +94,17 @@ static __always_inline bool tally_count(const struct nt_tally_id *id, __u64 valu
 	if (tally)
 		tally->value += value;
 	return tally;
+}
+
+/* As tally_count(), but only for a tally with a slot. It calls nothing, so @id needs no stack. */
+static __always_inline bool tally_count_in_slot(const struct nt_tally_id *id)
+{
+	struct nt_tally_slot *slot = tally_slot(id, READ_ONCE(tally_map));
+
+	if (unlikely(!slot || !tally_is(&slot->id, id)))
+		return false;
+	slot->tally.value++;
+	return true;
 }
 
 /* count.bpf.c: false if there is no room. */

@@ -6,6 +6,7 @@
  * The softirq can be raised for every packet, and reading the clock is most of what these hooks
  * cost. So on a busy CPU they time a random few. The sampler catches every long wait: it finds the
  * softirq still raised, starts the clock if the hook did not, and keeps its stack as the cause.
+ * It does that only for the measure delay, so without that every wait is timed.
  */
 #include "delay/softirq.h"
 #include "core/tally.h"
@@ -17,6 +18,8 @@
 #define MAX_PERIOD_NS 2000000
 /* From this many waits between two samples, about one of them is timed. */
 #define MANY_PER_PERIOD 8
+/* The measure wait is a sum, which one wait must not sway, so it skips no more on average. */
+#define MAX_MEAN_SKIP_FOR_SUM 15
 
 enum phase {
 	NOT_RAISED,
@@ -34,6 +37,9 @@ struct softirq_state {
 	__u32 samples;	 /* during this wait */
 	__u32 turn;	 /* softirq_wait_turn, when it was raised */
 	__u32 mean_skip;
+	__u32 last_skip;  /* what @to_skip was last set to */
+	__u32 skipped;	  /* waits, just before this one, if it is fair */
+	__u64 seen_at;	  /* by this wait's first sample */
 	__u64 covered_ns; /* the part of this wait that its samples stand for */
 	__u64 sampled_at;
 	__u64 period_ns; /* the sampler's, or 0 with a PMU */
@@ -57,17 +63,21 @@ static __always_inline bool counts_wait(__u32 turn)
 	return is_measured(MEASURE_WAIT) && turn % 2 == 0;
 }
 
-/* The measure wait is an exact sum, so it needs the time of every wait. */
 static __always_inline void start_timing(struct softirq_state *state)
 {
 	__u64 now = bpf_ktime_get_ns();
+	__u32 mean = state->mean_skip;
 
 	state->raised_at = now;
 	state->is_fair = true;
 	state->turn = READ_ONCE(softirq_wait_turn);
-	if (state->mean_skip && now - state->sampled_at < MAX_PERIOD_NS &&
-	    !counts_wait(state->turn))
-		state->to_skip = bpf_get_prandom_u32() % (2 * state->mean_skip + 1);
+	if (mean > MAX_MEAN_SKIP_FOR_SUM && counts_wait(state->turn))
+		mean = MAX_MEAN_SKIP_FOR_SUM;
+	if (mean && now - state->sampled_at < MAX_PERIOD_NS)
+		state->to_skip = bpf_get_prandom_u32() % (2 * mean + 1);
+	/* A longer gap was drawn while the measure wait was paused. */
+	state->skipped = state->last_skip <= 2 * MAX_MEAN_SKIP_FOR_SUM ? state->last_skip : 0;
+	state->last_skip = state->to_skip;
 }
 
 SEC("tp_btf/softirq_raise")
@@ -82,7 +92,7 @@ int BPF_PROG(nt_raise, unsigned int vector)
 	if (!state || state->phase != NOT_RAISED)
 		return 0;
 	state->raises++;
-	if (state->to_skip)
+	if (likely(state->to_skip))
 		state->to_skip--;
 	else
 		start_timing(state);
@@ -117,8 +127,12 @@ __noinline int softirq_note_sample(__u64 now, __u64 period_ns)
 			: 0;
 	state->raises = 0;
 	if (state->phase == RAISED) {
-		if (!state->raised_at)
+		if (!state->raised_at) {
 			state->raised_at = now;
+			state->turn = READ_ONCE(softirq_wait_turn);
+		}
+		if (!state->samples)
+			state->seen_at = now;
 		cover(state, now);
 		/* Reservoir sampling: each of the wait's samples is as likely to be kept. */
 		index = state->samples++;
@@ -224,15 +238,27 @@ static __always_inline void count_causes(struct softirq_state *state, __u64 ns)
 	scratch_release(slot);
 }
 
-static __always_inline void end_timing(struct softirq_state *state)
+/*
+ * Estimates the skipped waits' time from a timed one's. What came after a sample is left out, since
+ * every wait is timed from there. The bound keeps one long pause from counting many times.
+ */
+static __always_inline __u64 skipped_ns(const struct softirq_state *state, __u64 ns)
+{
+	__u64 unseen = state->samples ? state->seen_at - state->raised_at : ns;
+
+	if (!state->is_fair)
+		return 0;
+	return state->skipped * (unseen < MAX_PERIOD_NS ? unseen : MAX_PERIOD_NS);
+}
+
+static __noinline void end_timing(struct softirq_state *state)
 {
 	__u64 ns = bpf_ktime_get_ns() - state->raised_at;
 	bool is_slow = delay_is_slow(ns);
 	__u32 waits = is_slow ? 1 : state->is_fair ? state->uncounted : 0;
 
-	if (state->is_fair && counts_wait(state->turn) &&
-	    state->turn == READ_ONCE(softirq_wait_turn))
-		count(MEASURE_WAIT, 0, ns);
+	if (counts_wait(state->turn) && state->turn == READ_ONCE(softirq_wait_turn))
+		count(MEASURE_WAIT, 0, ns + skipped_ns(state, ns));
 	if (is_measured(MEASURE_DELAY) && waits) {
 		count(MEASURE_DELAYS, duration_bucket(ns), NT_ONE_TIMED_WAIT + waits);
 		state->uncounted -= waits;
@@ -258,7 +284,7 @@ int BPF_PROG(nt_raised, unsigned int vector)
 	WRITE_ONCE(state->phase, ENDING);
 	barrier();
 	state->uncounted++;
-	if (state->raised_at)
+	if (unlikely(state->raised_at))
 		end_timing(state);
 	barrier();
 	WRITE_ONCE(state->phase, NOT_RAISED);

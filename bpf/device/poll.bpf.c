@@ -5,7 +5,7 @@
  */
 #include "device/poll.h"
 #include "device/napi.h"
-#include "measures/measures.h"
+#include "measures/polls.h"
 
 /*
  * bpf_get_stack() can truncate silently and hide net_rx_action(). So a poll counts as finished only
@@ -18,7 +18,7 @@ static __always_inline bool is_passed_up(struct poll_state *state, struct sk_buf
 {
 	struct nt_iface_id lower;
 
-	if (!skb->skb_iif || frame == state->packet.frame ||
+	if (likely(!skb->skb_iif) || frame == state->packet.frame ||
 	    state->packet.frame - frame >= MAX_NESTING_BYTES)
 		return false;
 	if (!is_poll_hook_in_doubt())
@@ -33,15 +33,19 @@ static __always_inline bool is_passed_up(struct poll_state *state, struct sk_buf
 
 static __always_inline void count_share(struct poll_state *state, struct sk_buff *skb)
 {
-	struct poll_share *share = share_at(state, state->shares.last);
-	__u64 dev;
+	struct poll_shares *shares = &state->shares;
+	__u64 dev = as_number(&state->scalar, skb->dev);
 
-	WRITE_ONCE(state->scalar, (__u64)skb->dev);
-	dev = READ_ONCE(state->scalar);
-	if (state->shares.count && share->dev == dev)
-		share->work++;
-	else
+	if (!shares->count) {
+		shares->at[0] =
+			(struct poll_share){ dev, skb->dev->ifindex, skb->queue_mapping, 1 };
+		shares->count = 1;
+		shares->last = 0;
+	} else if (likely(share_at(state, shares->last)->dev == dev)) {
+		share_at(state, shares->last)->work++;
+	} else {
 		shares_add(dev, skb->dev->ifindex, skb->queue_mapping);
+	}
 }
 
 static __always_inline void note_packet_nohook(struct poll_state *state, struct sk_buff *skb,
@@ -50,7 +54,7 @@ static __always_inline void note_packet_nohook(struct poll_state *state, struct 
 	/* First, so that a sample is either confirmed here or knows of this packet. */
 	state->packet = (struct packet){ (__u64)skb->dev, frame, skb->queue_mapping, 0, 0 };
 	barrier();
-	if (READ_ONCE(state->parked.head) != state->parked.done)
+	if (unlikely(READ_ONCE(state->parked.head) != state->parked.done))
 		nohook_confirm();
 }
 
@@ -68,7 +72,7 @@ static __always_inline void note_packet_hooked(struct poll_state *state, struct 
 		state->packet.frame = frame;
 		state->first_dev = (__u64)skb->dev;
 		state->shares.count = 0;
-	} else if (head != marks->named) {
+	} else if (unlikely(head != marks->named)) {
 		hooked_name(marks->named, head, state->packet.dev, packet_queue(&state->packet),
 			    state->packet.origin);
 		marks->named = head;
@@ -98,9 +102,9 @@ int BPF_PROG(nt_packet, struct sk_buff *skb)
 	if (is_measured(MEASURE_DROPS))
 		state->packets++;
 	passed_up = is_passed_up(state, skb, frame);
-	if (packets_are_recorded())
+	if (unlikely(packets_are_recorded()))
 		origin = packet_on_receive(skb, passed_up);
-	if (passed_up) {
+	if (unlikely(passed_up)) {
 		state->upper = (__u64)skb->dev;
 		return 0;
 	}
@@ -122,18 +126,25 @@ static __always_inline bool is_run_by_softirq(struct napi_struct *napi, int budg
 }
 
 /* The loop has no frame of its own, since a tally's key leaves little of BPF's stack. */
-static __always_inline void count_poll(void *ctx, struct napi_struct *napi, int work, int budget,
-				       int bucket)
+static __always_inline void count_poll(void *ctx, struct poll_state *state,
+				       struct napi_struct *napi, int work, int budget, int bucket)
 {
-	__u32 shares = shares_finish(work);
+	__u32 shares = shares_finish(state, work);
+	bool used_budget = budget && work >= budget;
 
 	if (is_measured(MEASURE_CALLS))
 		calls_on_poll(ctx, is_run_by_softirq(napi, budget), shares);
-	for (__u32 i = 0; i < MAX_SHARES && i < shares; i++) {
+	if (config.slower_than_ns && bucket != POLL_NOT_TIMED)
+		durations_on_poll(state, bucket);
+	if (measures_polls())
+		polls_on_poll(state, used_budget);
+	if (likely(shares == 1))
+		return;
+	for (__u32 i = 1; i < MAX_SHARES && i < shares; i++) {
 		if (config.slower_than_ns)
-			durations_on_poll(bucket, i);
+			durations_count_share(bucket, i);
 		if (measures_polls())
-			polls_on_poll(work, budget, i);
+			polls_count_share(used_budget, i);
 	}
 }
 
@@ -148,7 +159,7 @@ static __always_inline void note_poll(struct poll_state *state, struct napi_stru
 	last->napi = (__u64)napi;
 	WRITE_ONCE(last->dev, (__u64)napi->dev);
 	/* Only napi_of_busy_loop() needs it, and a helper call is dear here. */
-	last->thread = napi->state >> NAPI_STATE_IN_BUSY_POLL & 1 ? current_thread() : 0;
+	last->thread = unlikely(napi->state >> NAPI_STATE_IN_BUSY_POLL & 1) ? current_thread() : 0;
 	if (counts_polls())
 		last->ifindex = READ_ONCE(last->dev) ? napi->dev->ifindex : 0;
 
@@ -172,22 +183,26 @@ int BPF_PROG(nt_poll, struct napi_struct *napi, int work, int budget)
 {
 	struct poll_state *state = array_at(&nt_polls, 0);
 	int bucket = POLL_NOT_TIMED;
+	bool has_samples;
 	__u32 head;
 
 	if (!state)
 		return 0;
 	note_poll(state, napi, work);
 	if (config.slower_than_ns)
-		bucket = durations_time_poll(is_run_by_softirq(napi, budget));
+		bucket = durations_time_poll(state, is_run_by_softirq(napi, budget));
 	head = READ_ONCE(state->parked.head);
-	if (head != state->parked.done)
+	has_samples = head != state->parked.done;
+	if (unlikely(has_samples))
 		hooked_finish(head);
 	if (counts_polls())
-		count_poll(ctx, napi, work, budget, bucket);
+		count_poll(ctx, state, napi, work, budget, bucket);
 	if (config.taps && READ_ONCE(state->last.dev))
 		tap_polled(state->last.dev);
-	/* Last, so that the hook's own work is in no poll's time. */
-	if (config.slower_than_ns && state->started_at)
+	/* Work that takes much longer than reading the clock is kept out of the next poll's time.
+	 */
+	if (config.slower_than_ns && unlikely(has_samples || is_measured(MEASURE_CALLS)) &&
+	    state->started_at)
 		state->started_at = bpf_ktime_get_ns();
 	return 0;
 }

@@ -57,17 +57,19 @@ struct finished_poll {
 	struct packet packet; /* its last one */
 };
 
+/* All that nt_packet uses while it is the only hook comes first, to take few cache lines. */
 struct poll_state {
+	__u64 scalar; /* a pointer stored here reads back as a number */
+	__u64 upper;  /* the device that the current packet was last passed up to */
+	struct parked_marks parked;
 	struct packet packet;
 	__u64 first_dev; /* of the current poll, or of the last until the next has a packet */
 	struct finished_poll last;
-	bool is_mixed;	  /* the current poll's packets differ in their origin */
-	__u64 upper;	  /* the device that the current packet was last passed up to */
-	__u64 started_at; /* the current poll, or 0 if that was not seen */
-	__u32 packets;	  /* that were received; only with MEASURE_DROPS */
-	__u64 scalar;	  /* a pointer stored here reads back as a number */
-	struct parked_marks parked;
+	bool is_mixed;		   /* the current poll's packets differ in their origin */
+	__u64 started_at;	   /* the current poll, or 0 if that was not seen */
+	__u32 packets;		   /* that were received; only with MEASURE_DROPS */
 	struct poll_shares shares; /* with counts_polls(): of the same poll as @first_dev */
+	struct nt_tally_id id; /* of the share being counted: the BPF stack has no room for it */
 };
 
 PER_CPU_ARRAY(struct poll_state, 1) nt_polls __weak SEC(".maps");
@@ -101,11 +103,38 @@ static __always_inline struct poll_share *share_at(struct poll_state *state, __u
 	return &state->shares.at[index % MAX_SHARES];
 }
 
+/* Gives the number of shares in the poll that has just ended. A single one has all of its @work. */
+static __always_inline __u32 shares_finish(struct poll_state *state, int work)
+{
+	const struct finished_poll *last = &state->last;
+
+	if (last->ifindex)
+		state->shares.at[0] =
+			(struct poll_share){ last->dev, last->ifindex, last->mapping, 0 };
+	else if (!last->packet.dev)
+		state->shares.at[0] = (struct poll_share){};
+	else if (state->shares.count > 1)
+		return state->shares.count;
+	state->shares.at[0].work = work;
+	return 1;
+}
+
+/* The short key of one share of the last poll. It holds all that poll_describe() goes by. */
+static __always_inline void poll_fill_id(struct nt_tally_id *id, struct poll_state *state,
+					 __u32 index)
+{
+	const struct poll_share *share = share_at(state, index);
+
+	id->slice = current_slice();
+	id->cpu = bpf_get_smp_processor_id();
+	id->location = state->last.napi;
+	id->dev = share->dev;
+	id->ifindex = share->ifindex;
+	id->mapping = share->mapping;
+}
+
 /* shares.bpf.c */
 int shares_add(__u64 dev, int ifindex, int mapping);
-int shares_finish(int work);
-/* These describe one share of the last poll. The short key holds all that the long one goes by. */
-__hidden void poll_fill_id(struct nt_tally_id *id, __u32 index);
 __hidden void poll_describe(struct nt_key *key, __u32 index);
 
 /* Each of these gives an enum verdict. It has set the sample's owner, or else has parked it. */

@@ -31,40 +31,6 @@ __noinline int shares_add(__u64 dev, int ifindex, int mapping)
 	return 0;
 }
 
-/* Gives the number of shares in the poll that has just ended. A single one has all of its @work. */
-__noinline int shares_finish(int work)
-{
-	struct poll_state *state = array_at(&nt_polls, 0);
-	const struct finished_poll *last;
-
-	if (!counts_polls() || !state)
-		return 0;
-	last = &state->last;
-	if (last->ifindex)
-		state->shares.at[0] =
-			(struct poll_share){ last->dev, last->ifindex, last->mapping, 0 };
-	else if (!last->packet.dev)
-		state->shares.at[0] = (struct poll_share){};
-	else if (state->shares.count > 1)
-		return state->shares.count;
-	state->shares.at[0].work = work;
-	return 1;
-}
-
-__hidden __noinline void poll_fill_id(struct nt_tally_id *id, __u32 index)
-{
-	struct poll_state *state = array_at(&nt_polls, 0);
-
-	id->slice = current_slice();
-	id->cpu = bpf_get_smp_processor_id();
-	if (!state)
-		return;
-	id->location = state->last.napi;
-	id->dev = share_at(state, index)->dev;
-	id->ifindex = share_at(state, index)->ifindex;
-	id->mapping = share_at(state, index)->mapping;
-}
-
 __hidden __noinline void poll_describe(struct nt_key *key, __u32 index)
 {
 	struct poll_state *state = array_at(&nt_polls, 0);

@@ -54,11 +54,11 @@ static __always_inline bool is_refusal(__u32 reason)
 static __always_inline __u8 signs_of(struct drop_state *state, struct sk_buff *skb, __u32 reason,
 				     __u32 packets)
 {
-	if (has_no_reason(reason) && skb_is_at_mac_header(skb))
+	if (unlikely(has_no_reason(reason)) && skb_is_at_mac_header(skb))
 		return NT_DROP_LOOKS_SENT;
-	if (is_to_group(skb))
+	if (unlikely(is_to_group(skb)))
 		return group_signs(&state->group, skb, packets);
-	return is_vague(reason) ? bare_segment_sign(skb) : 0;
+	return unlikely(is_vague(reason)) ? bare_segment_sign(skb) : 0;
 }
 
 /*
@@ -78,7 +78,7 @@ static __always_inline void find_owner(struct nt_tally_id *id, const struct pack
 
 	if (distance + MAX_NESTING_BYTES < 2 * MAX_NESTING_BYTES)
 		id->distance = distance | 1;
-	if (!is_backlog && packet->frame && (has_arrived || distance < MAX_NESTING_BYTES)) {
+	if (likely(!is_backlog && packet->frame && (has_arrived || distance < MAX_NESTING_BYTES))) {
 		id->dev = packet->dev;
 		id->ifindex = packet->ifindex;
 		id->mapping = packet->mapping;
@@ -168,7 +168,7 @@ static __always_inline bool deserves_stack(struct drop_state *state, struct draw
 		return false;
 	if (draws->drops <= flood && draws->last_window_drops <= flood)
 		return true;
-	if (draws->skips) {
+	if (likely(draws->skips)) {
 		draws->skips--;
 		return false;
 	}
@@ -298,7 +298,7 @@ int nt_drop(__u64 *ctx)
 	if (shows(NT_PATH_TX))
 		outgoing = find_outgoing(&id, skb);
 	address = as_number(&state->scalar, skb);
-	if (packets_are_recorded()) {
+	if (unlikely(packets_are_recorded())) {
 		match = packet_identify(address, is_backlog_full(id.detail));
 		find_origin(&id, &polls->packet, match == SKB_OWN ? record_find(address) : NULL);
 	}
@@ -308,12 +308,12 @@ int nt_drop(__u64 *ctx)
 	}
 
 	known = tally_find(&id);
-	if (!known && device_is_ignored(id.origin ? id.origin : id.dev) &&
+	if (unlikely(!known) && device_is_ignored(id.origin ? id.origin : id.dev) &&
 	    (!outgoing || device_is_ignored(outgoing)))
 		return 0;
 	draws = config.services && is_refusal(id.detail) ? &state->refusals : &state->usual;
 	draws->drops++;
-	if (known && !deserves_stack(state, draws)) {
+	if (likely(known && !deserves_stack(state, draws))) {
 		tally_add(known, 1);
 		return 0;
 	}

@@ -4,17 +4,16 @@
  * counted at once, with its exit's number. The loader holds it (user/capture/pending.c) until the
  * end of that exit says whether it was slow.
  */
-#include "device/poll.h"
-#include "measures/measures.h"
+#include "measures/polls.h"
 #include "vm/kvm.h"
 
 /* In a softirq, a poll starts with it or where the one before ended. Elsewhere there is no sign. */
 SEC("tp_btf/softirq_entry")
 int BPF_PROG(nt_polls_begin, unsigned int vector)
 {
-	struct poll_state *state = array_at(&nt_polls, 0);
+	struct poll_state *state = vector == NET_RX_SOFTIRQ ? array_at(&nt_polls, 0) : NULL;
 
-	if (state && vector == NET_RX_SOFTIRQ)
+	if (state)
 		state->started_at = bpf_ktime_get_ns();
 	return 0;
 }
@@ -27,34 +26,16 @@ static __noinline void count_first_duration(const struct nt_tally_id *id, __u32 
 	tally_first(id, &tally);
 }
 
-__noinline int durations_on_poll(int bucket, __u32 index)
-{
-	struct nt_tally_id id = { .measure = MEASURE_DURATIONS, .detail = bucket };
-
-	poll_fill_id(&id, index);
-	if (bucket != POLL_NOT_TIMED && !tally_count(&id, 1))
-		count_first_duration(&id, index);
-	return 0;
-}
-
-__noinline int durations_time_poll(bool in_softirq)
+__noinline int durations_count_share(int bucket, __u32 index)
 {
 	struct poll_state *state = array_at(&nt_polls, 0);
-	__u64 took;
 
-	if (!state)
-		return POLL_NOT_TIMED;
-	state->last.flags = 0;
-	if (!in_softirq)
-		state->started_at = 0;
-	if (!state->started_at) {
-		stat_add(MEASURE_DURATIONS, NT_STAT_NO_START);
-		return POLL_NOT_TIMED;
-	}
-	took = bpf_ktime_get_ns() - state->started_at;
-	if (took >= config.slower_than_ns)
-		state->last.flags = NT_KEY_SLOW;
-	return duration_bucket(took);
+	if (!config.slower_than_ns || !state || bucket == POLL_NOT_TIMED)
+		return 0;
+	durations_fill_id(&state->id, state, bucket, index);
+	if (!tally_count(&state->id, 1))
+		count_first_duration(&state->id, index);
+	return 0;
 }
 
 __noinline int durations_hold_sample(__u32 slot)

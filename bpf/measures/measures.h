@@ -10,13 +10,8 @@
  * counts a poll once for every share.
  */
 __hidden void calls_on_poll(void *ctx, bool in_softirq, __u32 shares);
-int polls_on_poll(int work, int budget, __u32 index);
-int durations_on_poll(int bucket, __u32 index);
-
-#define POLL_NOT_TIMED (-1)
-
-/* Gives the bucket of the poll that has just ended, or POLL_NOT_TIMED. */
-int durations_time_poll(bool in_softirq);
+int polls_count_share(bool used_budget, __u32 index);
+int durations_count_share(int bucket, __u32 index);
 
 /* Counts a vCPU's sample as NT_KEY_PENDING: the loader keeps it only if its exit proves slow. */
 int durations_hold_sample(__u32 slot);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* How much work each NAPI poll did. */
-#include "device/poll.h"
-#include "measures/measures.h"
+#include "measures/polls.h"
 
 static __noinline void count_first_poll(const struct nt_tally_id *id, __u32 index)
 {
@@ -11,16 +10,14 @@ static __noinline void count_first_poll(const struct nt_tally_id *id, __u32 inde
 	tally_first(id, &tally);
 }
 
-__noinline int polls_on_poll(int work, int budget, __u32 index)
+__noinline int polls_count_share(bool used_budget, __u32 index)
 {
-	struct nt_tally_id id = { .measure = MEASURE_POLLS, .flags = budget && work >= budget };
 	struct poll_state *state = array_at(&nt_polls, 0);
 
-	if (!state)
+	if (!is_measured(MEASURE_POLLS) || !state)
 		return 0;
-	id.detail = share_at(state, index)->work;
-	poll_fill_id(&id, index);
-	if (!tally_count(&id, 1))
-		count_first_poll(&id, index);
+	polls_fill_id(&state->id, state, used_budget, index);
+	if (!tally_count(&state->id, 1))
+		count_first_poll(&state->id, index);
 	return 0;
 }

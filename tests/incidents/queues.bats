@@ -17,6 +17,13 @@ waits() {
 		add // 0' "$RECORDING"
 }
 
+# waited_us PLACE: the sum of the recording's waits there, by their buckets.
+waited_us() {
+	"$NETTRACE" report "$RECORDING" -m delays --format folded |
+		sed -En "s/.*\\[delay:$1].*\\[ns:([0-9]+)] /\\1 /p" |
+		awk '{ sum += $1 * $2 } END { printf "%d\n", sum / 1000 }'
+}
+
 # fold_delay [OPTION...]: puts the recording's slow waits in $OUT.
 fold_delay() {
 	"$NETTRACE" report "$RECORDING" -m delay --format folded "$@" >"$OUT"
@@ -91,6 +98,21 @@ add_htb() {
 	assert "$(waits softirq 16000000)" -ge 1
 	fold_delay
 	assert "$(samples '\[delay:softirq];\[behind:udpload];.*_stall')" -gt 0
+}
+
+@test "in a flood, the softirq's sum in -m wait stands for the waits that were not timed too" {
+	local inner sum
+	start_trace --iface eth4 -m wait,delay -o "$RECORDING"
+	inner=$(receive_softirqs)
+	send_packets "$RX" 1 10.0.1.1 40000 --batch 1
+	inner=$(($(receive_softirqs) - inner))
+	stop_trace
+	assert "$(waits softirq)" -ge $((inner * 9 / 10))
+	sum=$(waited_us softirq)
+	"$NETTRACE" report "$RECORDING" -m wait --format folded >"$OUT"
+	# A slow wait is counted once, but in the sum its first 2 ms can stand for 30 others.
+	assert_between "$(samples '\[softirq delay]')" $((sum / 2 - 30000 * $(waits softirq 900000))) \
+		$((2 * sum + 60000 * $(waits softirq 900000)))
 }
 
 # bats test_tags=kernel

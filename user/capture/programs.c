@@ -274,7 +274,7 @@ static void size_tallies(struct nettrace_bpf *skeleton, const struct capture_opt
 	for (enum measure measure = 0; measure < MEASURES; measure++) {
 		config->first_tally_slots[measure] = rows;
 		if (options->measures[measure] && measure_types[measure].needs & NEED_TALLIES)
-			rows += libbpf_num_possible_cpus();
+			rows += NT_TALLY_ROWS(measure) * libbpf_num_possible_cpus();
 	}
 	bpf_map__set_max_entries(skeleton->maps.nt_tally_slots, rows);
 	bpf_map__set_max_entries(skeleton->maps.nt_tallies_a, entries);
