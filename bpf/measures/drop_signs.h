@@ -71,6 +71,7 @@ static __always_inline __u16 reported_mtu(struct sk_buff *skb)
 
 static __always_inline bool is_to_group(struct sk_buff *skb)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): in libbpf's macro */
 	__u8 type = BPF_CORE_READ_BITFIELD(skb, pkt_type);
 
 	return type == PACKET_BROADCAST || type == PACKET_MULTICAST;
