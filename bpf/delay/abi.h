@@ -27,6 +27,7 @@ enum nt_data {
 	NT_DATA_PLAIN,
 	NT_DATA_BACKLOG,
 	NT_DATA_UNREAD,
+	NT_DATA_PROBED, /* a stall that was found while the hooks were paused */
 };
 
 /* The value is a number of waits, plus this for each that was timed to stand for them. */

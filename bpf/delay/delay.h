@@ -4,6 +4,7 @@
 #define NETTRACE_DELAY_DELAY_H
 
 #include "core/count.h"
+#include "delay/turn.h"
 
 /*
  * Call this at the end of every wait. Gives how many waits it stands for, or 0 to skip it. @group

@@ -38,10 +38,13 @@ struct stamps {
 
 MAP(ARRAY, __u32, struct stamps, SETS) nt_stamps SEC(".maps");
 
-/* @skb is a tracepoint's argument, whose fields can be read with no helper. */
+/*
+ * @skb is a tracepoint's argument, whose fields can be read with no helper. A stamp from before a
+ * pause matches nothing, since its packet may have left unseen.
+ */
 static __always_inline __u32 hash_data(const struct sk_buff *skb)
 {
-	return hash_mix((__u64)skb->head, skb->len) | 1;
+	return hash_mix((__u64)skb->head + (config.pauses ? delay_turn : 0), skb->len) | 1;
 }
 
 /*
@@ -188,7 +191,7 @@ int nt_dequeue(__u64 *ctx)
 	__u32 packets = ctx[2];
 	__u64 now;
 
-	if (!skb)
+	if (!skb || delay_is_paused())
 		return 0;
 	now = bpf_ktime_get_ns();
 	for (__u32 i = 1; skb && i <= MAX_BULK; i++) {

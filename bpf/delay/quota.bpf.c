@@ -16,12 +16,13 @@
 #define STEADY_PART 8
 /* Slices that are no further apart count as in a row. */
 #define BURST_SLICES 10
-/* A busy group with fewer waits than this in a slice keeps its whole quotas of slow ones. */
+/* On a CPU with fewer waits than this in a slice, a busy group keeps its quotas of slow ones. */
 #define FLOOD 1024
 
 struct quotas {
 	__u32 slice;
 	__u32 busy_slices;
+	__u32 last_waits; /* in the slice before */
 	struct quota {
 		__u32 seen;
 		__u32 size;
@@ -29,7 +30,11 @@ struct quotas {
 	} of[LENGTHS];
 };
 
+#define GROUPS (1 << GROUP_BITS)
+
 PER_CPU_ARRAY(struct quotas, NT_PLACES << GROUP_BITS) nt_quotas SEC(".maps");
+
+__u32 delay_turn;
 
 static __always_inline __u64 length_of(__u64 ns)
 {
@@ -38,6 +43,20 @@ static __always_inline __u64 length_of(__u64 ns)
 	while (length < LENGTHS - 1 && ns >= config.slow_wait_ns << length)
 		length++;
 	return length;
+}
+
+/* About how many waits all the groups of a place had in the last slice. */
+static __always_inline __u32 waits_at_place(__u32 index, __u32 slice)
+{
+	__u32 waits = 0;
+
+	for (__u32 group = 0; group < GROUPS; group++) {
+		const struct quotas *quotas = array_at(&nt_quotas, index / GROUPS * GROUPS + group);
+
+		if (quotas && slice - quotas->slice <= 1)
+			waits += quotas->last_waits;
+	}
+	return waits;
 }
 
 int quotas_renew(__u32 index, __u32 slice);
@@ -57,6 +76,8 @@ __noinline int quotas_renew(__u32 index, __u32 slice)
 	else
 		quotas->busy_slices = 0;
 	quotas->slice = slice;
+	quotas->last_waits = waits;
+	waits = waits_at_place(index, slice);
 	for (int i = 0; i < LENGTHS; i++) {
 		struct quota *quota = &quotas->of[i];
 		bool is_steady = quotas->busy_slices >= STEADY_SLICES && (!i || waits > FLOOD);

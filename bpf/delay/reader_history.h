@@ -5,6 +5,7 @@
 
 #include "core/sched.h"
 #include "core/thread.h"
+#include "delay/turn.h"
 
 #define READER_SETS 512
 #define READER_WAYS 4

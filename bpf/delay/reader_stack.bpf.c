@@ -13,6 +13,8 @@
 /* A saturated server is always late. Between these samples, the last one's stacks stand. */
 #define LATE_STACK_INTERVAL_NS 20000000ULL
 #define LATE_STACK_BURST 64
+/* In a pause only the probes of sockets tell that a thread reads. */
+#define PROBED_READ_NS (2000000000ULL / NT_PROBE_HZ)
 
 struct copy {
 	__u64 hash; /* under which the stack will be stored */
@@ -33,11 +35,12 @@ static __u32 next_copy;
 /* A thread that keeps reading, and whose data has not waited, is not worth a stack. */
 __noinline int reader_start_sample(__u32 index, __u64 now)
 {
+	__u64 between_reads = delay_is_paused() ? PROBED_READ_NS : FINEST_GRAIN_NS;
 	struct reader *reader = reader_at(index);
 
 	if (!reader || reader->is_off_cpu)
 		return false;
-	if (!reader->has_read && now >= reader->stalled_at + FINEST_GRAIN_NS)
+	if (!reader->has_read && now >= reader->stalled_at + between_reads)
 		return now - reader->sampled_at >= reader_grain(reader, now);
 	if (!reader_was_late(reader, now))
 		reader->busy = (struct activity){ .cause = NT_CAUSE_BUSY };

@@ -15,11 +15,14 @@ static __always_inline void end_wait(__u32 index, const struct nt_socket *socket
 				     __u64 until, __u32 count, __u32 how)
 {
 	enum nt_place place = how & WAIT_FOR_ACCEPT ? NT_PLACE_ACCEPT : NT_PLACE_SOCKET;
+	/* Each client has a port of its own, so a busy one's sockets would use every group's quota.
+	 */
+	bool is_client = !(socket->is_udp | socket->is_unaccepted | socket->is_accepted);
 	__u32 weight;
 
 	if (!since || until < since)
 		return;
-	weight = delay_weight(place, socket->port, until - since);
+	weight = delay_weight(place, is_client ? 0 : socket->port, until - since);
 	if (weight)
 		socket_count(index, since, until, weight * count, how);
 }

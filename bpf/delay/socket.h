@@ -64,6 +64,18 @@ static __always_inline bool tcp_has_data(struct sock *sk)
 	return is_after(BPF_CORE_READ(tp, rcv_nxt) - has_fin, BPF_CORE_READ(tp, copied_seq));
 }
 
+static __always_inline bool has_had_owner(struct sock *sk)
+{
+	return BPF_CORE_READ(sk, sk_socket) ||
+	       BPF_CORE_READ(sk, __sk_common.skc_flags) >> SOCK_DEAD & 1;
+}
+
+/* About half of sk_rcvbuf is window, so this much data has closed half of the window. */
+static __always_inline bool is_held_back(__u32 bytes, __u32 rcvbuf)
+{
+	return bytes >= rcvbuf / 4;
+}
+
 /* A read moves all datagrams from sk_receive_queue to reader_queue, and takes the first. */
 static __always_inline __u32 udp_moved(__u64 sk)
 {
@@ -98,6 +110,20 @@ static __always_inline int socket_index(__u64 key)
 	__u32 index = near_index(key);
 
 	return (__u64)socket_at(index) == key ? (int)index : socket_search(key);
+}
+
+/* socket_pause.bpf.c: drops the entry's wait, unless it is sure to have lasted through a pause. */
+int socket_check_turn(__u32 index);
+/* Looks for stalls in the few sockets that the loader has chosen for a pause. */
+int sockets_probe(void);
+/* Adds a connection that is made during the pause to those. */
+int socket_probe_new(__u32 index);
+
+/* Call it before any other use of an entry. */
+static __always_inline void socket_catch_up(__u32 index, const struct nt_socket *socket)
+{
+	if (config.pauses && (socket->turn != (__u8)READ_ONCE(delay_turn) || socket->turn % 2))
+		socket_check_turn(index);
 }
 
 /* How a wait is counted: an enum nt_data, and these. */

@@ -5,6 +5,11 @@
 
 #define NT_SOCKETS 32768
 
+/* While the hooks are paused, a timer looks at so many sockets, and counts waits of this length. */
+#define NT_PROBED_SOCKETS 64
+#define NT_PROBE_HZ 251
+#define NT_PROBED_STALL_NS 40000000ULL
+
 /* Data that has arrived, and is not yet wholly read. It stands for @count arrivals, or is unused.
  */
 struct nt_arrival {
@@ -21,8 +26,10 @@ struct nt_socket {
 	__u32 arrived, read; /* positions */
 	__s32 ifindex;
 	__u16 port;
-	bool is_udp;
-	bool is_unaccepted;
+	__u8 is_udp : 1;
+	__u8 is_unaccepted : 1;
+	__u8 is_accepted : 1;
+	__u8 turn;    /* delay_turn, when the wait was last known to be true */
 	__u64 reader; /* the task_struct that last read it */
 	__u32 tid;
 

@@ -2,15 +2,10 @@
 /* Looks at a wait that no hook has ended, for user/capture/unread.c. The socket may have gone. */
 #include "delay/socket.h"
 
-static __always_inline bool has_had_owner(struct sock *sk)
-{
-	return BPF_CORE_READ(sk, sk_socket) ||
-	       BPF_CORE_READ(sk, __sk_common.skc_flags) >> SOCK_DEAD & 1;
-}
-
 /*
  * The loader runs this for an open wait, with its index, the least age that matters, and whether to
  * count it so far. A UDP socket that has closed left its data unread until the last check at least.
+ * The index NT_SOCKETS asks for the probes of a pause, which spares verifying a second program.
  */
 SEC("raw_tp")
 int nt_check_socket(struct bpf_raw_tracepoint_args *ctx)
@@ -20,7 +15,12 @@ int nt_check_socket(struct bpf_raw_tracepoint_args *ctx)
 	struct sock *sk = socket_at(index);
 	__u64 latest = bpf_ktime_get_ns() - ctx->args[1];
 
-	if (!socket || !sk || !socket->since || socket_oldest(socket) > latest)
+	if (config.pauses && index == NT_SOCKETS)
+		return sockets_probe();
+	if (!socket || !sk)
+		return 0;
+	socket_catch_up(index, socket);
+	if (!socket->since || socket_oldest(socket) > latest)
 		return 0;
 	if (socket->is_unaccepted && has_had_owner(sk))
 		socket_was_accepted(index);

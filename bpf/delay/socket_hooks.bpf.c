@@ -22,9 +22,14 @@ bool accepts_were_inferred;
 /* The inode of the namespace that has all the traced interfaces, or 0. */
 __u32 only_netns;
 
-static __always_inline bool is_traced(const struct sock *sk)
+static __always_inline bool is_in_netns(const struct sock *sk)
 {
 	return !only_netns || sk->__sk_common.skc_net.net->ns.inum == only_netns;
+}
+
+static __always_inline bool is_traced(const struct sock *sk)
+{
+	return !delay_is_paused() && is_in_netns(sk);
 }
 
 static __always_inline bool is_traced_udp(const struct sock *sk)
@@ -65,8 +70,11 @@ static __always_inline struct nt_socket *enter(const struct sock *sk, bool udp, 
 	if (*index == NO_SOCKET)
 		*index = socket_claim(address);
 	socket = array_at(&nt_sockets, *index);
-	if (socket && (socket->port != port || socket->is_udp != udp))
-		*socket = (struct nt_socket){ .port = port, .is_udp = udp };
+	if (!socket)
+		return NULL;
+	if (socket->port != port || socket->is_udp != udp)
+		*socket = (struct nt_socket){ .port = port, .is_udp = udp, .turn = delay_turn };
+	socket_catch_up(*index, socket);
 	return socket;
 }
 
@@ -135,6 +143,7 @@ static __always_inline void udp_read(const struct sock *sk)
 
 	if (!socket)
 		return;
+	socket_catch_up(index, socket);
 	note_reader(socket, tid);
 	queued = sk->sk_receive_queue.qlen + udp_moved(address);
 	socket_on_read(index, socket->arrived - queued, !queued, false);
@@ -152,6 +161,8 @@ __noinline int socket_note_acceptor(__u32 index, __u32 tid)
 
 	if (!socket)
 		return 0;
+	socket_catch_up(index, socket);
+	socket->is_accepted = true;
 	note_reader(socket, tid);
 	key = listener_key(socket_at(index), socket->port);
 	found = socket_index(key);
@@ -177,6 +188,7 @@ int BPF_PROG(nt_tcp_read, struct sock *sk)
 	socket = array_at(&nt_sockets, index);
 	if (!socket)
 		return 0;
+	socket_catch_up(index, socket);
 	/* With no hook on accept(), the first read stands for it, and the data has not waited. */
 	if (socket->is_unaccepted) {
 		if (delay_is_slow(bpf_ktime_get_ns() - socket->since))
@@ -192,9 +204,8 @@ int BPF_PROG(nt_tcp_read, struct sock *sk)
 	end = tcp_data_end(sk, tp);
 	offered = end - socket->read;
 	socket->read = tp->copied_seq;
-	/* About half of sk_rcvbuf is window, so this much has closed half of the window. */
 	socket_on_read(index, socket->read, !is_after(end, socket->read),
-		       offered >= (__u32)sk->sk_rcvbuf / 4);
+		       is_held_back(offered, sk->sk_rcvbuf));
 	return 0;
 }
 
@@ -221,7 +232,7 @@ int BPF_PROG(nt_accept, struct sock *sk)
 {
 	int index = socket_index(address_of(sk));
 
-	if (index != NO_SOCKET && sk->sk_protocol == IPPROTO_TCP)
+	if (index != NO_SOCKET && sk->sk_protocol == IPPROTO_TCP && !delay_is_paused())
 		socket_note_acceptor(index, reader_note());
 	return 0;
 }
@@ -236,6 +247,7 @@ int BPF_PROG(nt_tcp_gone, struct sock *sk)
 
 	if (!socket)
 		return 0;
+	socket_catch_up(index, socket);
 	if (socket->is_unaccepted && sk->sk_shutdown)
 		socket_was_accepted(index);
 	if (socket->since && (socket->is_unaccepted || tcp_has_data((struct sock *)address)))
@@ -304,12 +316,16 @@ int BPF_PROG(nt_established, struct sock *sk, int old, int new)
 
 	if (old != TCP_SYN_RECV || new != TCP_ESTABLISHED || sk->sk_socket)
 		return 0;
-	tp = as_traced_tcp(sk);
+	tp = is_in_netns(sk) ? bpf_skc_to_tcp_sock(sk) : NULL;
 	socket = tp ? enter(sk, false, &index) : NULL;
 	if (!socket)
 		return 0;
 	socket->ifindex = handshake_ifindex((struct inet_sock *)address_of(sk));
 	socket->read = tp->copied_seq;
+	if (delay_is_paused()) {
+		socket_probe_new(index);
+		return 0;
+	}
 	socket->is_unaccepted = true;
 	socket->since = bpf_ktime_get_ns();
 	return 0;

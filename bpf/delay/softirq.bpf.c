@@ -259,7 +259,9 @@ static __noinline void end_timing(struct softirq_state *state)
 
 	if (counts_wait(state->turn) && state->turn == READ_ONCE(softirq_wait_turn))
 		count(MEASURE_WAIT, 0, ns + skipped_ns(state, ns));
-	if (is_measured(MEASURE_DELAY) && waits) {
+	if (delay_is_paused()) {
+		state->uncounted = 0;
+	} else if (is_measured(MEASURE_DELAY) && waits) {
 		count(MEASURE_DELAYS, duration_bucket(ns), NT_ONE_TIMED_WAIT + waits);
 		state->uncounted -= waits;
 		if (is_slow)

@@ -28,8 +28,13 @@
 #define BURST_S 0.010
 /* A guest finishes its requests in batches, and shares both CPUs with the tracer. */
 #define GUEST_BURST_S 0.050
-#define COUNTER_BURST_S 0.020
 #define WARM_UP_S 0.002
+/*
+ * -m delay spends its quotas anew in each slice of 100 ms, so a shorter burst would bear a whole
+ * slice's work. The warm-up outlasts the waits that were open when its hooks were switched off.
+ */
+#define COUNTER_BURST_S 0.100
+#define COUNTER_WARM_UP_S 0.030
 #define SETTLE_S 2.0
 #define START_TRIES 200
 #define MAX_TRACERS 8
@@ -54,7 +59,7 @@ static size_t tracer_count = 2;
 static int sender = -1, reader = -1, segments = 1, payload_size = PAYLOAD;
 static const volatile uint16_t *used_index;
 static int counter = -1; /* a file with a number that another process's load raises */
-static double burst_s = BURST_S;
+static double burst_s = BURST_S, warm_up_s = WARM_UP_S;
 
 static double now(void)
 {
@@ -155,6 +160,7 @@ static void open_counter(const char *path)
 	if (counter < 0)
 		err(1, "%s", path);
 	burst_s = COUNTER_BURST_S;
+	warm_up_s = COUNTER_WARM_UP_S;
 }
 
 static bool turn(const struct tracer *tracer, char on)
@@ -207,7 +213,7 @@ static void run_round(int round)
 		struct tracer *tracer = &tracers[order[i]];
 
 		turn(tracer, true);
-		burst(WARM_UP_S);
+		burst(warm_up_s);
 		tracer->rates[round] = burst(burst_s);
 		turn(tracer, false);
 	}

@@ -118,6 +118,78 @@ start_pinger() {
 	assert_says reader-stalled '^slowserver .* stalls: .* busy in planted_spin < handle_request'
 }
 
+# delay_is pausing|resuming
+delay_is() {
+	grep -qx "nettrace: $1 delay" "$ERR"
+}
+
+# start_redis PORT
+start_redis() {
+	spawn ip netns exec "$RX" nice -n -10 taskset -c 1 redis-server --port "$1" --save '' \
+		--dir "$BATS_TEST_TMPDIR" --protected-mode no --enable-debug-command yes >/dev/null
+	wait_until has_listener "$RX" "$1"
+}
+
+# bats test_tags=slow
+@test "reader-stalled finds a stall while delay is paused" {
+	local redis
+	start_redis 6379
+	redis=$!
+	start_pinger
+	spawn ip netns exec "$TX" redis-cli -h 10.0.1.2 -r -1 -i 0.002 ping >/dev/null
+	NETTRACE_PAUSE_DELAY=1 start_diagnose --iface eth4 -v
+	wait_until delay_is pausing
+	inside "$TX" redis-cli -h 10.0.1.2 debug sleep 0.2
+	wait_until has_run_for $(($(cpu_ms "$redis") + 2)) "$redis"
+	stop_diagnose
+	assert_says reader-stalled "^redis-server \(pid $redis\) stalls: .* asleep in .*debugCommand.* in which -m delay ran"
+	assert "$("$NETTRACE" report -q -m delay --by data --format folded "$RECORDING" |
+		samples 'data:probed].*\[asleep].*debugCommand' -)" -ge 150000
+	assert_grep "Not checked: .*waits between delay's turns" <(tr -s ' \n' ' ' <"$OUT")
+}
+
+# bats test_tags=slow
+@test "a stall is found on a connection that was made while delay is paused" {
+	local log=$BATS_TEST_TMPDIR/waits
+	spawn ip netns exec "$RX" nice -n -15 taskset -c 1 slowserver serve tcp 10.0.1.2 80 "$LIFETIME" >"$log"
+	wait_until test -s "$log"
+	NETTRACE_PAUSE_DELAY=1 start_diagnose --iface eth4 -v
+	inside "$TX" slowserver ask tcp 10.0.1.2 80 100 none 0
+	wait_until delay_is pausing
+	inside "$TX" slowserver ask tcp 10.0.1.2 80 3 spin 100
+	stop_diagnose
+	assert "$("$NETTRACE" report -q -m delay --by data --format folded "$RECORDING" |
+		samples 'data:probed].*planted_spin' -)" -ge 50000
+}
+
+# bats test_tags=slow
+@test "a wait lasts through a pause of delay only if its data is still unread" {
+	local port servers=()
+	for port in 6379 6380; do
+		start_redis "$port"
+		servers+=("$!")
+	done
+	# Each client is served once, and sends its second request when it is told to.
+	for port in 6379 6380; do
+		# shellcheck disable=SC2016 # The client expands it.
+		spawn ip netns exec "$TX" bash -c 'exec 5<>"/dev/tcp/10.0.1.2/$0"; echo PING >&5; read -ru 5
+			touch "$1/$0"; until [[ -e $1/go ]]; do sleep 0.01; done
+			echo PING >&5; read -ru 5; touch "$1/$0.read"; exec sleep "$2"' "$port" "$BATS_TEST_TMPDIR" "$LIFETIME"
+		wait_until test -e "$BATS_TEST_TMPDIR/$port"
+	done
+	kill -s STOP "${servers[@]}"
+	NETTRACE_PAUSE_DELAY=1 start_diagnose --iface eth4 -v
+	touch "$BATS_TEST_TMPDIR/go"
+	wait_until delay_is pausing
+	kill -s CONT "${servers[0]}"
+	wait_until delay_is resuming
+	kill -s CONT "${servers[1]}"
+	wait_until test -e "$BATS_TEST_TMPDIR/6380.read"
+	stop_diagnose
+	assert "$(slow_us tcp/6379)" -eq 0
+	assert "$(slow_us tcp/6380)" -ge 3700000
+}
+
 # slow_us SERVICE: the time of its slow waits.
 slow_us() {
 	"$NETTRACE" report -q -m delay --by service --format folded "$RECORDING" | samples "service:$1]" -

@@ -78,8 +78,10 @@ static inline void add_made_waits(struct profile *profile, struct made_waits wai
 	set_if_given(profile, &sample, LABEL_PACKET, waits.packet);
 	set_if_given(profile, &sample, LABEL_COMM, waits.place ? NULL : "server");
 	sample.labels[LABEL_PID] = waits.place ? NO_LABEL : 77;
-	assert_int_equal(
-		series_add_at(&profile->series[MEASURE_DELAYS], &sample, count, waits.slice), 0);
+	if (!waits.data || strcmp(waits.data, DATA_PROBED) != 0)
+		assert_int_equal(series_add_at(&profile->series[MEASURE_DELAYS], &sample, count,
+					       waits.slice),
+				 0);
 	if (waits.why) {
 		set_why(profile, &sample, waits.why);
 		set_if_given(profile, &sample, LABEL_CGROUP, waits.cgroup);

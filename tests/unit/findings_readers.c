@@ -2,6 +2,7 @@
 /* Late reads are a problem only where a peer waits for a server that is otherwise prompt. */
 #include "delays.h"
 #include "findings.h"
+#include "profile/pause.h"
 
 #define SERVICE "tcp/80"
 #define MS_48 48234496
@@ -275,7 +276,39 @@ TEST(a_server_that_hung_before_the_capture_is_named)
 	expect_none(made);
 }
 
-RUN(CASE(a_server_that_hung_before_the_capture_is_named),
+/* The hooks ran for the first 3 s. */
+static struct profile *paused(struct profile *profile)
+{
+	struct time_range range = { 3 * NS_PER_S, 10 * NS_PER_S };
+
+	assert_int_equal(pause_add(profile, MEASURE_DELAY, range), 0);
+	assert_int_equal(pause_add(profile, MEASURE_DELAYS, range), 0);
+	return profile;
+}
+
+TEST(a_steady_cause_is_judged_by_the_hooks_turns)
+{
+	expect(paused(often(15, 100, "throttled")), "reader-throttled", "for the 3.0 s of 10.0");
+	expect_none(paused(often(14, 110, "throttled")));
+}
+
+TEST(a_stall_in_a_pause_is_found_but_makes_no_cause_steady)
+{
+	start_server(100000, US_16);
+	WAITS(made, .service = SERVICE, .ns = MS_101, .why = SLEEPS, .slice = 50,
+	      .data = DATA_PROBED);
+	assert_int_equal(expect(paused(made), "reader-stalled", "at 5.0 s").severity, PROBLEM);
+
+	start_server(1000, US_16);
+	for (uint32_t slice = 30; slice < 100; slice++)
+		WAITS(made, .service = SERVICE, .ns = MS_48, .why = "behind:backup", .slice = slice,
+		      .data = DATA_PROBED);
+	expect_none(paused(made));
+}
+
+RUN(CASE(a_steady_cause_is_judged_by_the_hooks_turns),
+    CASE(a_stall_in_a_pause_is_found_but_makes_no_cause_steady),
+    CASE(a_server_that_hung_before_the_capture_is_named),
     CASE(one_stall_is_found_with_its_process_function_and_time),
     CASE(of_two_services_the_slow_one_is_named), CASE(a_server_that_is_never_prompt_is_no_problem),
     CASE(a_reader_that_answers_nobody_may_poll), CASE(a_stream_is_no_stall),

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* When diagnose pauses a measure, and that a paused measure's figures are those of its turns. */
-#include "tracer/pauses.h"
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "capture/unread.h"
 #include "findings.h"
 #include "profile/merge.h"
+#include "tracer/pauses.h"
 #include "util/clock.h"
 
 #define BIT(measure) (1U << MEASURE_##measure)
@@ -48,6 +52,55 @@ TEST(busy_polls_leave_the_drops_on_and_uprobes_never_return)
 
 	assert_int_equal(pauses_review(&pauses, NS_PER_S), BIT(POLLS) | BIT(WAIT) | BIT(IRQ));
 	assert_int_equal(rounds_on(&(struct pauses){}, MEASURE_REQUESTS, 100000, 400), 4);
+}
+
+/* A round in which CPU 0 was idle for 100 ms and CPU 1 for 40 ms, with @waits on @cpu. */
+static unsigned int round_of_waits(struct pauses *pauses, uint32_t cpu, uint64_t waits)
+{
+	uint64_t now = pauses->reviewed_ns + ROUND_NS, round = now / ROUND_NS;
+	int fd = memfd_create("stat", 0);
+	unsigned int paused;
+	char path[32];
+
+	dprintf(fd, "cpu 0 0 0 0 0\ncpu0 0 0 0 %d 0\ncpu1 0 0 0 %d 0\n", (int)round * 10,
+		(int)round * 4);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	pauses_count(pauses, MEASURE_DELAYS, cpu, waits);
+	paused = pauses_review(pauses, now);
+	assert_int_equal(pauses_read_load(pauses, path, now), 0);
+	close(fd);
+	return paused;
+}
+
+TEST(delay_pauses_only_for_many_waits_on_a_saturated_cpu)
+{
+	struct pauses pauses = {};
+
+	for (int i = 0; i < 40; i++)
+		assert_int_equal(round_of_waits(&pauses, 0, 1000000), 0);
+	for (int i = 0; i < 40; i++)
+		assert_int_equal(round_of_waits(&pauses, 1, 4900), 0);
+	assert_int_equal(round_of_waits(&pauses, 1, 30000), BIT(DELAY) | BIT(DELAYS));
+	pauses_free(&pauses);
+}
+
+TEST(each_reader_of_a_server_s_sockets_in_use_is_probed)
+{
+	static struct nt_socket table[NT_SOCKETS];
+	const struct nt_socket busy = { .filled_at = 9 * NS_PER_S, .tid = 7, .is_accepted = true };
+	uint32_t chosen[NT_PROBED_SOCKETS];
+
+	table[0] = table[1] = table[2] = table[3] = table[NT_SOCKETS - 1] = busy;
+	table[0].is_accepted = false;
+	table[1].filled_at = 7 * NS_PER_S;
+	table[NT_SOCKETS - 1].tid = 8;
+	assert_int_equal(unread_choose(table, chosen), 3);
+	assert_memory_equal(chosen, ((uint32_t[]){ 2, NT_SOCKETS - 1, 3 }), 3 * sizeof(*chosen));
+
+	for (size_t i = 4; i < 1000; i++)
+		table[i] = busy;
+	assert_int_equal(unread_choose(table, chosen), NT_PROBED_SOCKETS);
+	assert_int_equal(chosen[1], NT_SOCKETS - 1);
 }
 
 /* A million packets in 10 s. The hook ran for the first second, and saw half of 100,000 dropped. */
@@ -103,8 +156,9 @@ TEST(merges_add_pauses_and_a_part_keeps_its_own)
 	profile_free(other);
 }
 
-RUN(CASE(a_cheap_hook_stays), CASE(a_flood_gets_a_second_and_then_short_turns),
-    CASE(a_hook_stays_once_the_flood_has_passed),
+RUN(CASE(delay_pauses_only_for_many_waits_on_a_saturated_cpu),
+    CASE(each_reader_of_a_server_s_sockets_in_use_is_probed), CASE(a_cheap_hook_stays),
+    CASE(a_flood_gets_a_second_and_then_short_turns), CASE(a_hook_stays_once_the_flood_has_passed),
     CASE(busy_polls_leave_the_drops_on_and_uprobes_never_return),
     CASE(a_share_of_drops_is_of_the_packets_that_the_hook_saw),
     CASE(a_share_of_the_time_is_of_the_time_that_the_hook_ran),

@@ -57,6 +57,7 @@ void capture_end_period(struct capture *capture)
 /* The hooks stay until the end, so that the polls in progress can still name their samples. */
 void capture_stop(struct capture *capture)
 {
+	unread_stop_probing(&capture->unread);
 	unread_check(&capture->unread, UNREAD_AT_STOP);
 	if (capture->skeleton->bss->accepts_were_inferred && !capture_times_accept(capture))
 		log_info("this kernel has no fentry, so a wait for accept() lasts until the "
@@ -68,18 +69,18 @@ void capture_stop(struct capture *capture)
 	capture->stopped = true;
 }
 
-void capture_pause(struct capture *capture, enum measure measure)
+int capture_pause(struct capture *capture, enum measure measure)
 {
 	if (measure_types[measure].needs & NEED_PROBES) {
 		capture->skeleton->bss->requests_are_paused = true;
 		counters_detach_all_but(capture->counters, NT_SITE_VMM_FAILURE);
 	}
-	pause_hooks(capture->skeleton, measure);
+	return pause_hooks(&capture->pause, measure);
 }
 
 int capture_resume(struct capture *capture, enum measure measure)
 {
-	return resume_hooks(capture->skeleton, measure);
+	return resume_hooks(&capture->pause, measure);
 }
 
 struct nt_clock *capture_clock(struct capture *capture)

@@ -59,7 +59,7 @@ void capture_end_period(struct capture *capture);
 void capture_stop(struct capture *capture);
 void capture_free(struct capture *capture);
 /* A measure with NEED_PROBES takes the probes of all with it, and cannot be resumed. */
-void capture_pause(struct capture *capture, enum measure measure);
+int capture_pause(struct capture *capture, enum measure measure);
 int capture_resume(struct capture *capture, enum measure measure);
 
 /* The measure delay leaves out the sockets of other namespaces, or with 0 of none. */

@@ -111,7 +111,8 @@ static int open_parts(struct capture *capture)
 	capture->rules.skeleton = capture->virtio.skeleton = skeleton;
 	capture->isolated.skeleton = programs_watch_isolated(&capture->options) ? skeleton : NULL;
 	capture->isolated.period_ns = sampler_period_ns(capture->options.sampler);
-	capture->copies.skeleton = skeleton;
+	capture->copies.skeleton = capture->pause.skeleton = skeleton;
+	capture->pause.unread = &capture->unread;
 	capture->tables.generation = &skeleton->bss->code_generation;
 	capture->tables.code_fd = bpf_map__fd(skeleton->maps.nt_code);
 	capture->tables.bundles_fd = bpf_map__fd(skeleton->maps.nt_bundles);
@@ -166,6 +167,7 @@ void capture_free(struct capture *capture)
 	sampler_free(capture->sampler);
 	isolated_free(&capture->isolated);
 	unread_free(&capture->unread);
+	vec_free(&capture->pause.detached);
 	counters_free(capture->counters);
 	exits_free(capture->exits);
 	ring_buffer__free(capture->doorbell);

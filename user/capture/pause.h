@@ -3,11 +3,18 @@
 #ifndef NETTRACE_CAPTURE_PAUSE_H
 #define NETTRACE_CAPTURE_PAUSE_H
 
+#include "capture/unread.h"
 #include "profile/measure.h"
+#include "util/vec.h"
 
-struct nettrace_bpf;
+struct pause {
+	struct nettrace_bpf *skeleton;
+	struct unread *unread;
+	unsigned int measures; /* a bit for each that is paused */
+	vec(int) detached;     /* indices of the skeleton's programs, in order of detaching */
+};
 
-void pause_hooks(struct nettrace_bpf *skeleton, enum measure measure);
-int resume_hooks(struct nettrace_bpf *skeleton, enum measure measure);
+int pause_hooks(struct pause *pause, enum measure measure);
+int resume_hooks(struct pause *pause, enum measure measure);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "capture/capture.h"
 #include "capture/drain.h"
+#include "capture/pause.h"
 #include "capture/sizes.h"
 #include "capture/skeleton.h"
 #include "capture/tallies.h"
@@ -27,6 +28,7 @@ struct capture {
 	struct rules rules;
 	struct virtio virtio;
 	struct unread unread;
+	struct pause pause;
 	struct ring_buffer *doorbell;
 	struct sizes sizes;
 	uint32_t drained; /* of the insertions */

@@ -87,7 +87,8 @@ static unsigned int choose_pauses(const struct options *options)
 		keeps_probes |=
 			tracer->measures[measure] && measure_types[measure].needs & NEED_PROBES;
 	for (enum measure measure = 0; !options->all_measures && measure < MEASURES; measure++) {
-		bool is_kept = tracer->measures[measure] || tracer->triggers[measure] ||
+		enum measure named = measure_shown_as(measure);
+		bool is_kept = tracer->measures[named] || tracer->triggers[named] ||
 			       (keeps_probes && measure_types[measure].needs & NEED_PROBES) ||
 			       (measure == MEASURE_IRQ && event && !event_is_clock(event));
 

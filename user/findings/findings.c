@@ -147,7 +147,10 @@ static void say_how_long(const struct evidence *evidence, struct finding *findin
 		return;
 	add_figure(finding, "measured_ns", ran);
 	say(finding, " That is for the %s s of %s in which -m %s ran.", timeline_seconds(ran).text,
-	    timeline_seconds(profile->duration_ns).text, measure_types[evidence->measure].name);
+	    timeline_seconds(profile->duration_ns).text,
+	    measure_types[measure_shown_as(evidence->measure)].name);
+	if (evidence->measure == MEASURE_DELAY)
+		say(finding, " In between, it looked only for stalls of TCP servers.");
 }
 
 /* The stacks of the first measure that the rule needs. Of delay and delays, only delay has any. */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "findings/sockets.h"
-#include "profile/timeline.h"
+#include "profile/pause.h"
 #include "util/clock.h"
 
 /* A wait is a cause's if that has this share of it. A saturated reader's are half its own work. */
@@ -59,6 +59,19 @@ static bool is_stream(const struct evidence *evidence, const char *service)
 	       received / UPLOAD_RATIO > socket_value(evidence, service, "bytes_sent");
 }
 
+/* The part of the capture in which all waits were timed. */
+static double timed_share(const struct profile *profile)
+{
+	return measure_paused_ns(profile, MEASURE_DELAY) && profile_has_duration(profile)
+		       ? (double)measure_ran_ns(profile, MEASURE_DELAY) / profile->duration_ns
+		       : 1;
+}
+
+static bool is_probed(const struct profile *profile, const struct item *item)
+{
+	return sample_label_in(profile, item->sample, LABEL_DATA, DATA_PROBED);
+}
+
 /* Nobody waits for a reader that sends nothing back, such as a log shipper. */
 static bool answers(const struct evidence *evidence, const struct delay_row *row,
 		    const char *service)
@@ -75,7 +88,7 @@ static bool answers(const struct evidence *evidence, const struct delay_row *row
 	}
 	/* On loopback the namespace's counters have the clients' segments too. */
 	if (strcmp(device_name(profile, evidence->about.subject).text, "lo") != 0)
-		replies = socket_value(evidence, service, "segments_sent");
+		replies = socket_value(evidence, service, "segments_sent") * timed_share(profile);
 	for_each_item(item, evidence, MEASURE_DELAYS) {
 		if (item->sample->labels[LABEL_SERVICE] == row->id.service &&
 		    is_of_client(profile, item->sample))
@@ -171,11 +184,11 @@ static bool is_steady(const struct evidence *evidence, const struct delay_row *r
 {
 	size_t all_slices = timeline_count(&evidence->profile->timeline);
 
-	if (late->waits < MIN_WAITS || late->ns < STEADY_SHARE * sum_of_waits(row))
+	if (!slices || late->waits < MIN_WAITS || late->ns < STEADY_SHARE * sum_of_waits(row))
 		return false;
 	if (!all_slices)
 		return late->waits >= UNTIMED_SHARE * row->count;
-	return slices >= MIN_SLICES && 2 * slices >= all_slices &&
+	return slices >= MIN_SLICES && 2 * slices >= all_slices * timed_share(evidence->profile) &&
 	       (late->waits >= P99_SHARE * row->count ||
 		evidence_rate(evidence, late->ns) >= STEADY_SHARE * NS_PER_S);
 }
@@ -226,10 +239,33 @@ static int judge(const struct evidence *evidence, const struct lateness *cause,
 			if (!cause->may_be_steady && each->name == late->worst.cause.name)
 				late->main = *each;
 		}
-		late->harm = harm_of(evidence, cause, row, late, own->slow_slices);
+		/* The stalls of a pause have no count of all waits to be held against. */
+		late->harm = harm_of(evidence, cause, row, late,
+				     vec_find(item, &its.items, is_probed(slow->profile, item))
+					     ? 0
+					     : own->slow_slices);
 	}
 	delay_digest_free(&digest);
 	selection_free(&its);
+	return err;
+}
+
+/* Only the hooks' turns can show a steady cause. The stalls between them may show a worse one. */
+static int judge_with_stalls(const struct evidence *evidence, const struct lateness *cause,
+			     const struct selection *slow, const struct delay_row *row,
+			     struct late_reader *late)
+{
+	struct late_reader in_turns = {};
+	struct selection timed = {};
+	int err = judge(evidence, cause, slow, row, late);
+
+	if (err || timed_share(slow->profile) == 1)
+		return err;
+	err = selection_where(&timed, item, slow, !is_probed(slow->profile, item));
+	err = err ? err : judge(evidence, cause, &timed, row, &in_turns);
+	if (in_turns.harm > late->harm)
+		*late = in_turns;
+	selection_free(&timed);
 	return err;
 }
 
@@ -261,7 +297,7 @@ int late_reader_find(const struct evidence *evidence, const struct lateness *cau
 		struct late_reader its = {};
 
 		if (!err && row->slow_ns)
-			err = judge(evidence, cause, &slow, row, &its);
+			err = judge_with_stalls(evidence, cause, &slow, row, &its);
 		if (err || !its.harm || !keeps_peers_waiting(evidence, row))
 			continue;
 		if (its.harm > HARM_ROUTINE && !map_put(&hurt, key, sizeof(key)))

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "profile/timeline.h"
+#include "profile/pause.h"
 #include "report/wording.h"
 #include "util/clock.h"
 #include "view/delay.h"
@@ -30,7 +30,10 @@ struct chart {
 /* The strip of the longest waits has its own caption, under the axis. */
 static int waits_height(const struct profile *profile)
 {
-	return profile->series[MEASURE_DELAY].total ? CAPTION + WAITS : 0;
+	/* A pause would look like a calm stretch. */
+	return profile->series[MEASURE_DELAY].total && !measure_paused_ns(profile, MEASURE_DELAY)
+		       ? CAPTION + WAITS
+		       : 0;
 }
 
 int svg_timeline_height(const struct result *result)
@@ -228,7 +231,7 @@ int svg_timeline_write(const struct result *result, const struct selection *sele
 	err = write_rates(&chart, selection, true);
 	if (!err)
 		err = write_drop_rates(&chart, result);
-	if (!err)
+	if (!err && waits_height(profile))
 		err = write_waits(&chart, result);
 	fputs("</g>\n", out);
 	return err;

@@ -8,11 +8,14 @@
 
 static void label_wait(struct account *account, const struct nt_delays_fields *wait)
 {
+	static const char *const data[] = { [NT_DATA_BACKLOG] = DATA_BACKLOG,
+					    [NT_DATA_UNREAD] = DATA_UNREAD,
+					    [NT_DATA_PROBED] = DATA_PROBED };
+
 	account_label(account, LABEL_PLACE, place_names[wait->place % NT_PLACES]);
 	account->sample.labels[LABEL_DURATION] = wait->bucket;
-	if (wait->data)
-		account_label(account, LABEL_DATA,
-			      wait->data == NT_DATA_BACKLOG ? DATA_BACKLOG : DATA_UNREAD);
+	if (wait->data && wait->data < ARRAY_SIZE(data))
+		account_label(account, LABEL_DATA, data[wait->data]);
 	account_label_container(account, &(struct nt_ends){ .at = wait->netns });
 }
 

@@ -99,6 +99,7 @@ enum label {
 #define BEHIND_KERNEL "kernel"	 /* a kernel thread */
 #define DATA_BACKLOG "backlog"
 #define DATA_UNREAD "unread"
+#define DATA_PROBED "probed"
 #define BUDGET_FULL "full"
 #define BUDGET_LEFT "left"
 

@@ -225,6 +225,11 @@ static void write_notes(const struct delay_section *section, FILE *out)
 	if (line.peak && slices >= MIN_TIMELINE_SLICES &&
 	    !measure_paused_ns(profile, MEASURE_DELAY))
 		report_line(out, "  |%s| longest wait %s", line.text, figure_time(line.peak).text);
+	if (measure_paused_ns(profile, MEASURE_DELAY) && profile_has_duration(profile))
+		report_line(
+			out,
+			"  Counts and percentiles are of %s s. Causes have the pauses' stalls too.",
+			timeline_seconds(measure_ran_ns(profile, MEASURE_DELAY)).text);
 	if (series_sample_count(waits) < waits->total)
 		report_line(out, "  Counts and percentiles are from a fair sample of %s waits.",
 			    figure_count(waits->sample_count).text);

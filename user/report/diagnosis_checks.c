@@ -228,6 +228,8 @@ int diagnosis_write_checks(const struct profile *profile, const struct findings 
 	note_rare(profile, findings, MEASURE_RETRANSMITS, &well);
 	if (profile->interfaces.values.count && (!coverage.has_namespaces || profile->is_cut))
 		list_add(&unchecked, "the kernel's counters (not in this profile)");
+	if (measure_paused_ns(profile, MEASURE_DELAY))
+		list_add(&unchecked, "waits between delay's turns (but for TCP servers' stalls)");
 	note_vms(profile, &unchecked);
 	if (profile_has_losses(profile))
 		list_add(&unchecked, "some lost samples (--format text says why)");

@@ -27,7 +27,7 @@ static int add_request(struct tracer *tracer, const struct capture_count *count)
 
 	routed.key = &key;
 	if (!is_kept)
-		tracer->pauses.events[key.measure] += count->value;
+		pauses_count(&tracer->pauses, key.measure, key.cpu_id, count->value);
 	return is_kept > 0 ? measures_add(&tracer->account, &routed) : is_kept;
 }
 
@@ -59,7 +59,7 @@ static int visit_count(const struct capture_count *count, void *arg)
 		      : measures_add(&tracer->account, count);
 	/* Of a VM's requests, only those that take a uprobe are dear. */
 	if (key->measure != MEASURE_REQUESTS || key->site == NT_SITE_VMM_REQUEST)
-		tracer->pauses.events[key->measure] += series->total - before;
+		pauses_count(&tracer->pauses, key->measure, key->cpu_id, series->total - before);
 	return err;
 }
 

@@ -11,6 +11,11 @@
 /* A later turn lasts until the next drain, which is 250 ms away at most. */
 #define PAUSE_NS (3700 * NS_PER_MS)
 
+/* A CPU is saturated if it is idle for less than this share of the time. */
+#define SPARE_SHARE 0.2
+/* /proc/stat counts in steps of 10 ms. */
+#define LOAD_INTERVAL_NS (200 * NS_PER_MS)
+
 #define BIT(measure) (1U << MEASURE_##measure)
 #define TIMINGS (BIT(POLLS) | BIT(WAIT) | BIT(IRQ))
 
@@ -26,7 +31,42 @@ static const struct allowance {
 	/* The receive hooks can go only if no measure needs them. */
 	{ MEASURE_DROPS, 20000, 100000, .pauses = TIMINGS | BIT(DROPS) },
 	{ MEASURE_REQUESTS, 5000, 20000, BIT(REQUESTS) | BIT(LATENCY), .for_good = true },
+	{ MEASURE_DELAYS, 20000, 20000, .pauses = BIT(DELAY) | BIT(DELAYS) },
 };
+
+/* Any wait may be a stall, so its hooks are worth the time of a CPU that has some to spare. */
+void pauses_count(struct pauses *pauses, enum measure measure, uint32_t cpu, uint64_t events)
+{
+	if (measure != MEASURE_DELAYS ||
+	    (cpu < pauses->is_saturated.count && pauses->is_saturated.at[cpu]))
+		pauses->events[measure] += events;
+}
+
+int pauses_read_load(struct pauses *pauses, const char *path, uint64_t now_ns)
+{
+	uint64_t elapsed = now_ns - pauses->load_read_ns;
+	struct idle_times before = pauses->idle;
+	int err;
+
+	if (before.ns.count && elapsed < LOAD_INTERVAL_NS)
+		return 0;
+	pauses->idle = (struct idle_times){};
+	pauses->load_read_ns = now_ns;
+	pauses->is_saturated.count = 0;
+	err = idle_read(path, &pauses->idle);
+	for (size_t cpu = 0; !err && cpu < before.ns.count && cpu < pauses->idle.ns.count; cpu++)
+		err = vec_add(&pauses->is_saturated,
+			      idle_of(&pauses->idle, cpu) <
+				      idle_of(&before, cpu) + SPARE_SHARE * elapsed);
+	vec_free(&before.ns);
+	return err;
+}
+
+void pauses_free(struct pauses *pauses)
+{
+	vec_free(&pauses->idle.ns);
+	vec_free(&pauses->is_saturated);
+}
 
 /* A turn after a pause starts with nothing left of the burst, so it lasts only at the steady rate.
  */

@@ -289,6 +289,7 @@ void tracer_free(struct tracer *tracer)
 	vec_free(&tracer->softnet.cpus);
 	facts_free(&tracer->facts);
 	rings_free(&tracer->rings);
+	pauses_free(&tracer->pauses);
 	firewall_free(&tracer->firewall);
 	unwind_free(&tracer->unwind);
 	vms_free(&tracer->vms);

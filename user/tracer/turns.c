@@ -6,21 +6,24 @@
 
 /* For benchmarks: a measure that was paused stays so. */
 #define NO_TURNS "NETTRACE_NO_TURNS"
+/* For tests: delay is paused after its first turn, as if the host had been saturated. */
+#define PAUSE_DELAY "NETTRACE_PAUSE_DELAY"
+#define FLOOD_OF_WAITS 1000000
 
 #define NEED_RECEIVE_HOOKS (1U << MEASURE_DROPS | 1U << MEASURE_POLLS)
 
 static int pause_measure(struct tracer *tracer, enum measure measure, uint64_t now)
 {
-	int err = 0;
+	int err;
 
 	log_debug("pausing %s", measure_types[measure].name);
 	/* The probes of all measures stop together, long before the kernel has removed them. */
 	tracer->paused_at[measure] = measure_types[measure].needs & NEED_PROBES ? now : clock_now();
-	capture_pause(tracer->capture, measure);
+	err = capture_pause(tracer->capture, measure);
 	/* Keeps the probes from new VMs and modules too. */
 	if (measure_types[measure].needs & NEED_PROBES)
 		tracer->wanted.measures[measure] = false;
-	if (measure == MEASURE_DROPS) {
+	if (!err && measure == MEASURE_DROPS) {
 		err = refresh_ifaces(tracer);
 		note_unseen(tracer, true);
 	}
@@ -48,7 +51,7 @@ static unsigned int running(const struct tracer *tracer, unsigned int paused)
 	return all & ~paused;
 }
 
-int turns_review(struct tracer *tracer)
+static int take_turns(struct tracer *tracer)
 {
 	struct receive *receive = capture_receive(tracer->capture);
 	uint64_t now = clock_now();
@@ -76,4 +79,16 @@ int turns_review(struct tracer *tracer)
 	if (tracer->ifaces && !needs_hooks)
 		receive_release(receive);
 	return err ? err : attach_receive_hooks(tracer);
+}
+
+int turns_review(struct tracer *tracer)
+{
+	int err;
+
+	if (!tracer->pauses.reviewed_ns && secure_getenv(PAUSE_DELAY))
+		tracer->pauses.events[MEASURE_DELAYS] = FLOOD_OF_WAITS;
+	err = take_turns(tracer);
+	if (err || !(running(tracer, 0) & tracer->options->may_pause & 1U << MEASURE_DELAYS))
+		return err;
+	return pauses_read_load(&tracer->pauses, "/proc/stat", clock_now() - tracer->origin);
 }
