@@ -276,23 +276,6 @@ bool profile_is_marker(const struct profile *profile, uint32_t frame, const char
 	       !strcmp(profile_frame_name(profile, frame), name);
 }
 
-struct sample_draft sample_new(uint32_t root, uint32_t stack)
-{
-	struct sample_draft sample = { .root = root, .stack = stack };
-
-	for (size_t i = 0; i < LABELS; i++)
-		sample.labels[i] = NO_LABEL;
-	return sample;
-}
-
-struct sample_draft sample_copy(const struct sample *sample)
-{
-	struct sample_draft draft = { .root = sample->root, .stack = sample->stack };
-
-	memcpy(draft.labels, sample->labels, sizeof(draft.labels));
-	return draft;
-}
-
 int sample_set_text(struct profile *profile, struct sample_draft *sample, enum label label,
 		    const char *text)
 {

@@ -18,6 +18,23 @@ struct label_key {
 	size_t size;
 };
 
+struct sample_draft sample_new(uint32_t root, uint32_t stack)
+{
+	struct sample_draft sample = { .root = root, .stack = stack };
+
+	for (size_t i = 0; i < LABELS; i++)
+		sample.labels[i] = NO_LABEL;
+	return sample;
+}
+
+struct sample_draft sample_copy(const struct sample *sample)
+{
+	struct sample_draft draft = { .root = sample->root, .stack = sample->stack };
+
+	memcpy(draft.labels, sample->labels, sizeof(draft.labels));
+	return draft;
+}
+
 static void make_key(struct label_key *key, const uint32_t *labels)
 {
 	size_t count = 0;
