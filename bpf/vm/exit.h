@@ -8,7 +8,10 @@
 #define VMX_IO NT_EXIT(1, 30)
 #define VMX_MSR_READ NT_EXIT(1, 31)
 #define VMX_MSR_WRITE NT_EXIT(1, 32)
+#define VMX_APIC_ACCESS NT_EXIT(1, 44)
 #define VMX_EPT_MISCONFIG NT_EXIT(1, 49)
+#define VMX_MSR_READ_IMM NT_EXIT(1, 84)
+#define VMX_MSR_WRITE_IMM NT_EXIT(1, 85)
 #define SVM_MSR NT_EXIT(2, 0x7c)
 #define SVM_NPF NT_EXIT(2, 0x400)
 #define SVM_HLT NT_EXIT(2, 0x78)
@@ -29,7 +32,8 @@ static inline bool exit_is_io(__u32 exit)
  */
 static inline bool exit_gets_detail_late(__u32 exit, __u64 info)
 {
-	return exit == VMX_MSR_READ || exit == VMX_MSR_WRITE || exit == VMX_EPT_MISCONFIG ||
+	return exit == VMX_MSR_READ || exit == VMX_MSR_WRITE || exit == VMX_MSR_READ_IMM ||
+	       exit == VMX_MSR_WRITE_IMM || exit == VMX_APIC_ACCESS || exit == VMX_EPT_MISCONFIG ||
 	       exit == SVM_MSR || (exit == SVM_NPF && info & 1 << 3);
 }
 

@@ -24,6 +24,12 @@ stages_in() {
 	assert "$(stages_in "$DATA/tunnels.folded")" = 'crypto 100 tunnel 500'
 }
 
+@test "KVM's recovery of huge pages is memory, though it runs in a vhost task" {
+	echo 'kvm-nx-lpage-re;ret_from_fork;vhost_task_fn;kvm_nx_huge_page_recovery_worker;tdp_mmu_zap_sp 9' \
+		>"$BATS_TEST_TMPDIR/recovery.folded"
+	assert "$(stages_in "$BATS_TEST_TMPDIR/recovery.folded")" = 'memory 9'
+}
+
 @test "a driver's poll is told apart into its IOMMU, XDP and transmit work" {
 	assert "$(stages_in "$DATA/drivers.folded")" = \
 		'driver 200 iommu 500 tc 200 transmit 200 xdp 300'

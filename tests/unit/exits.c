@@ -99,6 +99,9 @@ TEST(a_guest_sample_waits_for_kvm_exit_only_where_that_is_still_to_come)
 TEST(a_sample_waits_for_an_msr_or_a_kicks_address_but_not_in_a_page_fault)
 {
 	assert_true(exit_gets_detail_late(NT_EXIT(1, 32), 0));
+	assert_true(exit_gets_detail_late(NT_EXIT(1, 44), 0));
+	assert_true(exit_gets_detail_late(NT_EXIT(1, 84), 0));
+	assert_true(exit_gets_detail_late(NT_EXIT(1, 85), 0));
 	assert_true(exit_gets_detail_late(NT_EXIT(2, 0x400), 0x10000000f));
 	assert_false(exit_gets_detail_late(NT_EXIT(2, 0x400), 0x100000006));
 	assert_false(exit_gets_detail_late(NT_EXIT(1, 48), 0xf));

@@ -168,7 +168,8 @@ const struct stage_row stage_rows[] = {
 	  "paging64_page_fault paging32_page_fault kvm_faultin_pfn kvm_mmu_faultin_pfn "
 	  "kvm_tdp_mmu_map kvm_check_async_pf_completion user_mem_abort asm_exc_page_fault "
 	  "exc_page_fault do_mem_abort handle_mm_fault try_to_free_pages "
-	  "try_to_free_mem_cgroup_pages mem_cgroup_handle_over_high task_numa_work",
+	  "try_to_free_mem_cgroup_pages mem_cgroup_handle_over_high task_numa_work "
+	  "kvm_nx_huge_page_recovery_worker kvm_nx_lpage_recovery_worker",
 	  NETWORK_STACK },
 	{ STAGE_RING, 0,
 	  "virtqueue_* vring_* virtio_queue_* vu_queue_* vhost_get_vq_desc* vhost_add_used* "
