@@ -1,7 +1,7 @@
 # What the tests and the benchmark need built. The Makefile includes this.
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
-TOOL_SOURCES := $(filter-out $(if $(filter x86,$(ARCH)),,%/tinyvm.c %/irqvm.c %/oddring.c),$(wildcard tests/tools/*.c))
+TOOL_SOURCES := $(filter-out $(if $(filter x86,$(ARCH)),,%vm.c %/oddring.c),$(wildcard tests/tools/*.c))
 BENCH_SOURCES := $(wildcard tests/bench/*.c)
 FILTER_SOURCES := $(wildcard tests/programs/*.bpf.c)
 PROGRAM_SOURCES := $(filter-out $(FILTER_SOURCES) %/diskmix.c,$(wildcard tests/programs/*.c))

@@ -15,6 +15,7 @@ declare -A PACKAGES=(
 	[readers]="chromium nodejs golang-go golang-github-google-pprof-dev prometheus"
 	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-system-arm"
 	[kernel]="bc bison flex dwarves libssl-dev python3 xz-utils"
+	[intel]="bochs bochs-term bochsbios vgabios isolinux syslinux-common xorriso"
 	[libvirt]="libvirt-daemon libvirt-daemon-driver-qemu libvirt-clients"
 	[packages]="dpkg-dev lintian mmdebstrap git libbz2-dev libzstd-dev runc umoci yq"
 	[lab]="qemu-system-x86 systemd curl busybox-static cpio kmod xz-utils zstd iproute2 jq
