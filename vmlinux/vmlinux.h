@@ -507,9 +507,7 @@ struct task_group {
 };
 
 struct rq {
-	struct task_struct *curr;
 	__u64 clock;
-	__u64 clock_task;
 };
 
 struct cfs_rq {
@@ -523,7 +521,6 @@ struct cfs_rq {
 
 struct sched_entity {
 	__u64 exec_start;
-	__u64 sum_exec_runtime;
 	struct cfs_rq *cfs_rq;
 };
 
