@@ -79,8 +79,12 @@ __noinline int socket_probe(__u32 index, __u64 now)
 	if (read != socket->read)
 		end_probed_wait(index, socket, sk);
 	socket->read = read;
-	if (!is_after(end, read) || !tcp_has_data(sk) ||
-	    end - read < (__u32)BPF_CORE_READ(sk, sk_rcvlowat))
+	if (!is_after(end, read) || !tcp_has_data(sk)) {
+		/* tcp_probe may have started a wait for a segment that TCP then dropped. */
+		drop_wait(socket);
+		return 0;
+	}
+	if (end - read < (__u32)BPF_CORE_READ(sk, sk_rcvlowat))
 		return 0;
 	if (!socket->since && !is_after(socket->arrived, read))
 		socket->filled_at = now;
