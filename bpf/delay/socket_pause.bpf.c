@@ -86,10 +86,14 @@ __noinline int socket_probe(__u32 index, __u64 now)
 	}
 	if (end - read < (__u32)BPF_CORE_READ(sk, sk_rcvlowat))
 		return 0;
-	if (!socket->since && !is_after(socket->arrived, read))
-		socket->filled_at = now;
-	if (!socket->since)
-		socket->since = now;
+	if (!socket->since) {
+		/* The data may be younger than @now: a hypervisor can have had the CPU since. */
+		__u64 found_at = bpf_ktime_get_ns();
+
+		if (!is_after(socket->arrived, read))
+			socket->filled_at = found_at;
+		socket->since = found_at;
+	}
 	socket->arrived = end;
 	socket->checked_at = now;
 	return 0;
