@@ -118,6 +118,8 @@ int socket_check_turn(__u32 index);
 int sockets_probe(void);
 /* Adds a connection that is made during the pause to those. */
 int socket_probe_new(__u32 index);
+/* Notes that the connections of this one's port are not read by the thread that accepts them. */
+int socket_note_handover(__u32 index);
 
 /* Call it before any other use of an entry. */
 static __always_inline void socket_catch_up(__u32 index, const struct nt_socket *socket)

@@ -10,6 +10,9 @@
 #define NT_PROBE_HZ 251
 #define NT_PROBED_STALL_NS 40000000ULL
 
+/* One handover is from the thread that accepts to a worker. After two, any thread may read next. */
+#define NT_MANY_READERS 2
+
 /* Data that has arrived, and is not yet wholly read. It stands for @count arrivals, or is unused.
  */
 struct nt_arrival {
@@ -29,8 +32,10 @@ struct nt_socket {
 	__u8 is_udp : 1;
 	__u8 is_unaccepted : 1;
 	__u8 is_accepted : 1;
-	__u8 turn;    /* delay_turn, when the wait was last known to be true */
-	__u64 reader; /* the task_struct that last read it */
+	__u8 serves_many : 1; /* of a listener: one thread has had two connections in a row */
+	__u8 handovers : 2;   /* how often its reader has changed, up to NT_MANY_READERS */
+	__u8 turn;	      /* delay_turn, when the wait was last known to be true */
+	__u64 reader;	      /* the task_struct that last read it */
 	__u32 tid;
 
 	/* What the loader's checks have found. They are of this wait if they are later than @since.

@@ -62,6 +62,9 @@ __noinline int socket_fill_key(__u32 slot, __u32 index, __u32 how)
 	key->delays.place = how & WAIT_FOR_ACCEPT ? NT_PLACE_ACCEPT : NT_PLACE_SOCKET;
 	key->delays.data = how & WAIT_DATA;
 
+	/* A probe does not see the read, and the last reader of a pool's socket may be idle. */
+	if ((how & WAIT_DATA) == NT_DATA_PROBED && socket->handovers >= NT_MANY_READERS)
+		return 0;
 	/* The reader may have exited, and another task may have its address. */
 	socket = last_read(index, socket);
 	if (!socket || !socket->tid)

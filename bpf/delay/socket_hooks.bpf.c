@@ -54,6 +54,8 @@ static __always_inline __u32 tcp_data_end(const struct sock *sk, const struct tc
 static __always_inline void note_reader(struct nt_socket *socket, __u32 tid)
 {
 	if (socket->tid != tid) {
+		if (config.pauses && socket->tid && socket->handovers < NT_MANY_READERS)
+			socket->handovers++;
 		socket->reader = bpf_get_current_task();
 		socket->tid = tid;
 	}
@@ -167,6 +169,8 @@ __noinline int socket_note_acceptor(__u32 index, __u32 tid)
 	key = listener_key(socket_at(index), socket->port);
 	found = socket_index(key);
 	listener = array_at(&nt_sockets, found == NO_SOCKET ? socket_claim(key) : found);
+	if (config.pauses && listener && listener->tid == tid)
+		listener->serves_many = true;
 	if (listener)
 		note_reader(listener, tid);
 	return socket_on_accept(index, bpf_ktime_get_ns());
@@ -198,6 +202,8 @@ int BPF_PROG(nt_tcp_read, struct sock *sk)
 	/* An accepted socket has its listener's backlog. */
 	if (socket->is_unaccepted || (!socket->tid && sk->sk_max_ack_backlog))
 		socket_note_acceptor(index, tid);
+	if (config.pauses && socket->is_accepted && !socket->handovers && socket->tid != tid)
+		socket_note_handover(index);
 	note_reader(socket, tid);
 	if (socket->read == tp->copied_seq)
 		return 0;

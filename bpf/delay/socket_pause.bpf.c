@@ -99,7 +99,22 @@ __noinline int socket_probe(__u32 index, __u64 now)
 	return 0;
 }
 
-/* No hook will tell who reads it, so the thread that last accepted on its port stands in. */
+static __always_inline struct nt_socket *listener_of(__u32 index, const struct nt_socket *socket)
+{
+	return array_at(&nt_sockets, socket_index(listener_key(socket_at(index), socket->port)));
+}
+
+__noinline int socket_note_handover(__u32 index)
+{
+	const struct nt_socket *socket = array_at(&nt_sockets, index);
+	struct nt_socket *listener = socket ? listener_of(index, socket) : NULL;
+
+	if (listener)
+		listener->handovers = NT_MANY_READERS;
+	return 0;
+}
+
+/* No hook will tell who reads it. That is known only if one thread has done all of its port's. */
 __noinline int socket_probe_new(__u32 index)
 {
 	struct nt_socket *socket = array_at(&nt_sockets, index);
@@ -108,9 +123,10 @@ __noinline int socket_probe_new(__u32 index)
 
 	if (!socket)
 		return 0;
-	listener =
-		array_at(&nt_sockets, socket_index(listener_key(socket_at(index), socket->port)));
-	if (listener) {
+	listener = listener_of(index, socket);
+	if (!listener || !listener->serves_many || listener->handovers) {
+		socket->handovers = NT_MANY_READERS;
+	} else {
 		socket->reader = listener->reader;
 		socket->tid = listener->tid;
 	}

@@ -154,12 +154,36 @@ start_redis() {
 	spawn ip netns exec "$RX" nice -n -15 taskset -c 1 slowserver serve tcp 10.0.1.2 80 "$LIFETIME" >"$log"
 	wait_until test -s "$log"
 	NETTRACE_PAUSE_DELAY=1 start_diagnose --iface eth4 -v
-	inside "$TX" slowserver ask tcp 10.0.1.2 80 100 none 0
+	inside "$TX" slowserver ask tcp 10.0.1.2 80 50 none 0
+	inside "$TX" slowserver ask tcp 10.0.1.2 80 50 none 0
 	wait_until delay_is pausing
 	inside "$TX" slowserver ask tcp 10.0.1.2 80 3 spin 100
 	stop_diagnose
 	assert "$("$NETTRACE" report -q -m delay --by data --format folded "$RECORDING" |
 		samples 'data:probed].*planted_spin' -)" -ge 50000
+}
+
+# bats test_tags=slow
+@test "a stall in a pause is not blamed on another connection's process" {
+	# shellcheck disable=SC2016 # Perl and the client expand them.
+	local server='$listener = IO::Socket::INET->new(Listen => 5, LocalPort => 80);
+		while ($peer = $listener->accept) {
+			next if fork;
+			select undef, undef, undef, 0.3;
+			print $peer scalar <$peer>;
+			sleep 1;
+			exit;
+		}' client='exec 5<>/dev/tcp/10.0.1.2/80; echo ping >&5; read -ru 5; sleep 0.1'
+	spawn ip netns exec "$RX" perl -MIO::Socket::INET -e "$server"
+	wait_until has_listener "$RX" 80
+	NETTRACE_PAUSE_DELAY=1 start_diagnose --iface eth4 -v
+	inside "$TX" bash -c "$client"
+	wait_until delay_is pausing
+	inside "$TX" bash -c "$client"
+	stop_diagnose
+	"$NETTRACE" report -q -m delay --by data --format folded "$RECORDING" >"$OUT"
+	assert_samples 150000 'data:probed]'
+	refute_grep 'data:probed].*\[(asleep|busy)]' "$OUT"
 }
 
 # bats test_tags=slow

@@ -118,7 +118,7 @@ static void *probe(void *arg)
 	 */
 	for (bool is_last = false; !is_last; usleep(is_last ? 0 : 1000000 / NT_PROBE_HZ)) {
 		is_last = unread->stops_probing;
-		if (run_check(unread, NT_SOCKETS, 0, false))
+		if (!check_socket(unread, NT_SOCKETS, 0, false))
 			break;
 	}
 	return NULL;
