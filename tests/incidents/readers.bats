@@ -171,7 +171,7 @@ start_redis() {
 			next if fork;
 			select undef, undef, undef, 0.3;
 			print $peer scalar <$peer>;
-			sleep 1;
+			sleep 3;
 			exit;
 		}' client='exec 5<>/dev/tcp/10.0.1.2/80; echo ping >&5; read -ru 5; sleep 0.1'
 	spawn ip netns exec "$RX" perl -MIO::Socket::INET -e "$server"
