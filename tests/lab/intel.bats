@@ -4,7 +4,7 @@
 
 load ../lib/common
 
-read -ra KERNELS <<<"${INTEL_KERNELS:-6.12}"
+read -ra KERNELS <<<"${INTEL_KERNELS:-6.1 6.12}"
 PROGRAM=$BATS_TEST_DIRNAME/intel.sh
 
 setup_file() {
