@@ -4,9 +4,10 @@
 declare -A PACKAGES=(
 	[build]="make gcc libc6-dev clang pkgconf bpftool libbpf-dev libdw-dev libelf-dev libiberty-dev
 		libjansson-dev liblzma-dev libncurses-dev libmicrohttpd-dev libyajl-dev zlib1g-dev"
+	[programs]="binutils xz-utils"
 	[demo]="iproute2 ethtool"
-	[bench]="curl linux-perf bpftrace nftables qemu-system-x86 binutils xz-utils chromium nodejs"
-	[soak]="curl jq procps qemu-system-x86 binutils"
+	[bench]="curl linux-perf bpftrace nftables qemu-system-x86 chromium nodejs"
+	[soak]="curl jq procps qemu-system-x86"
 	[lint]="clang-format clang-tidy shellcheck nodejs npm"
 	[test]="libcmocka-dev bats linux-perf iproute2 ethtool nftables iptables libcap2-bin util-linux mount
 		procps jq time libdevel-nytprof-perl binutils xz-utils libc6-dbg debuginfod qemu-system-x86
