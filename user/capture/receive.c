@@ -67,13 +67,8 @@ static void survey(struct receive *receive)
 	receive->has_surveyed = true;
 }
 
-/* The programs are told first, so that no sample waits for a hook that has gone. */
-static void detach_unwanted(struct nt_hooks *hooks, enum nt_hook hook, struct bpf_link **link,
-			    const char *name)
+static void detach(struct bpf_link **link, const char *name)
 {
-	if (NT_HOOKS_WANTED(hooks) & hook)
-		return;
-	__atomic_and_fetch(&hooks->attached, ~hook, __ATOMIC_SEQ_CST);
 	bpf_link__destroy(*link);
 	*link = NULL;
 	log_debug("unhooked %s", name);
@@ -83,14 +78,23 @@ void receive_end_warm_up(struct receive *receive)
 {
 	struct nettrace_bpf *skeleton = receive->skeleton;
 	struct nt_hooks *hooks = &skeleton->bss->hooks;
+	unsigned int wanted;
 
 	if (!hooks->warm_up || receive->is_held)
 		return;
 	hooks->warm_up = NT_WARM_UP_ENDING;
 	survey(receive);
 	hooks->warm_up = NT_WARM_UP_OVER;
-	detach_unwanted(hooks, NT_HOOK_POLL, &skeleton->links.nt_poll, "napi_poll");
-	detach_unwanted(hooks, NT_HOOK_PACKET, &skeleton->links.nt_packet, "netif_receive_skb");
+	/*
+	 * The programs are told first, so that no sample waits for a hook that has gone. They are
+	 * told of both at once, or a shared backlog's samples would ask for napi_poll in between.
+	 */
+	wanted = NT_HOOKS_WANTED(hooks);
+	__atomic_and_fetch(&hooks->attached, wanted, __ATOMIC_SEQ_CST);
+	if (!(wanted & NT_HOOK_POLL))
+		detach(&skeleton->links.nt_poll, "napi_poll");
+	if (!(wanted & NT_HOOK_PACKET))
+		detach(&skeleton->links.nt_packet, "netif_receive_skb");
 }
 
 /* A quiet host is not surveyed, and keeps its hooks, which cost it nothing. */
