@@ -50,7 +50,7 @@ read_late() {
 		tcp-{splice,halves,stream,accept,unaccepted,never,loss,many}
 	inside "$RX" nft list ruleset | grep -q 'counter packets 2 '
 	# Of 2,000 waits at once, most are not timed.
-	assert_grep 'a fair sample of [0-9]+ were timed' "$ERR"
+	assert_grep 'a fair sample of [0-9]+ were counted' "$ERR"
 }
 
 # bats test_tags=long

@@ -32,7 +32,9 @@ top_row() {
 	cat "$REPORT"
 	assert_grep '^eth4: .* 0\.[45][0-9] CPUs' "$REPORT"
 	refute_grep '^(Problems|Costs)' "$REPORT"
-	assert "$(wc -l <"$REPORT")" -le 50
+	# Whether there are slow waits or missed samples to explain depends on the machine's other work.
+	assert "$(sed -E '/^Losses:/,$d; /^delay:/,/^Softirq:/ { /^(    +[0-9]|  The longest)/d }' "$REPORT" |
+		wc -l)" -le 45
 }
 
 @test "one CPU that takes all the work is found, and so is one queue that moves between CPUs" {

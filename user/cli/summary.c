@@ -160,7 +160,7 @@ static void log_shared_stacks(const struct series *series)
 static void log_sampled_waits(const struct series *waits)
 {
 	if (series_sample_count(waits) < waits->total)
-		log_info("of about %" PRIu64 " waits, a fair sample of %" PRIu64 " were timed",
+		log_info("of about %" PRIu64 " waits, a fair sample of %" PRIu64 " were counted",
 			 waits->total, waits->sample_count);
 }
 
