@@ -40,17 +40,23 @@ TEST(idle_symbols_are_freed_and_come_back)
 
 	assert_int_equal(object_open(elf_open_regular("/proc/self/exe"), "", "self", &object), 0);
 	before = allocated();
-	assert_int_equal(object_find_function(object, "main", &address), 0);
 	for (uint64_t day = 1; day <= 3; day++) {
+		assert_int_equal(object_find_function(object, "main", &address), 0);
 		expect_main(object, address);
 		assert_false(object_unload_if_idle(object, day * DAY));
 	}
-	assert_false(object_unload_if_idle(object, 3 * DAY + 5 * NS_PER_S - 1));
+	assert_false(object_unload_if_idle(object, 3 * DAY + 2 * NS_PER_S - 1));
 	loaded = allocated();
 	assert_true(object_unload_if_idle(object, 4 * DAY));
 	/* A sanitizer has its own malloc, and then all three figures are the same. */
 	assert_true(allocated() <= before + (loaded - before) / 2);
+	/* A known address needs no symbols, and a new one has them read again. */
 	expect_main(object, address);
+	assert_false(object_unload_if_idle(object, 5 * DAY));
+	assert_false(object_unload_if_idle(object, 6 * DAY));
+	expect_main(object, address + 1);
+	assert_false(object_unload_if_idle(object, 7 * DAY));
+	assert_true(object_unload_if_idle(object, 8 * DAY));
 	object_free(object);
 }
 

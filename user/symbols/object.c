@@ -24,8 +24,8 @@
  */
 #define BARE_ELEMENT 56
 /* Unused symbols are kept this many times as long as reading them took, and at least so long. */
-#define KEEP_FACTOR 1000
-#define MIN_KEEP_NS (5 * NS_PER_S)
+#define KEEP_FACTOR 50
+#define MIN_KEEP_NS (2 * NS_PER_S)
 #define MAX_ANSWERS 8192
 
 /* A QEMU with no modules, such as Proxmox's, exports no function. Its trace events' formats remain.
@@ -67,6 +67,7 @@ struct object {
 	struct symbol traced[ARRAY_SIZE(traced_functions)]; /* each has a name once it was sought */
 	map(struct references) pop_returns;		    /* by the pop's address */
 
+	/* These outlast the tables above, so only a new address has those read again. */
 	map(struct answer) answers; /* by address */
 	vec(uint32_t) names;
 	struct intern strings;
@@ -149,7 +150,6 @@ static void unload(struct object *object)
 	functions_free(&object->functions);
 	inlines_free(object->inlines);
 	object->inlines = NULL;
-	forget_answers(object);
 	elf_file_close(&object->mini);
 	object->loaded = false;
 	object->cost_ns = 0;
@@ -175,6 +175,7 @@ void object_free(struct object *object)
 	if (!object)
 		return;
 	unload(object);
+	forget_answers(object);
 	map_free(&object->pop_returns);
 	elf_file_close(&object->debug);
 	vec_free(&object->segments);
@@ -428,19 +429,17 @@ static int look_up(struct object *object, uint64_t address, struct answer *answe
 
 int object_frames(struct object *object, uint64_t address, object_visitor visit, void *arg)
 {
-	int err = use(object);
 	struct answer *answer;
+	int err = 0;
 
 	if (object->answers.values.count >= MAX_ANSWERS)
 		forget_answers(object);
 	answer = map_put(&object->answers, &address, sizeof(address));
 	if (!answer)
 		return -ENOMEM;
-	if (!err && !answer->count) {
-		uint64_t start = clock_own_cpu();
-
-		err = look_up(object, address, answer);
-		object->cost_ns += clock_own_cpu() - start;
+	if (!answer->count) {
+		err = use(object);
+		err = err ? err : look_up(object, address, answer);
 	}
 	for (size_t i = 0; !err && i < answer->count; i++)
 		err = visit(intern_get(&object->strings, object->names.at[answer->first + i]),
