@@ -21,7 +21,6 @@ debian_sources() {
 	security=$(configured_mirror Debian-Security)
 
 	echo "deb $options $mirror $suite main"
-	[[ $suite != *-backports ]] || echo "deb $options $mirror ${suite%-*} main"
 	# Debian 12's newer kernels appear only here, and a minimal root does not list it.
 	[[ $suite != bookworm ]] || echo "deb $options ${security:-$mirror-security} $suite-security main"
 }
@@ -84,22 +83,13 @@ unpack_package() {
 	dpkg-deb -x ./*.deb result
 }
 
-# unpack_emulator PROGRAM PACKAGE LAUNCHER: with all that it depends on.
-unpack_emulator() {
-	local package
-
-	open_archive trixie-backports "$(dpkg --print-architecture)"
-	apt-get "${APT[@]}" -qq install --download-only --no-install-recommends -t trixie-backports "$2"
-	mkdir result
-	for package in archives/*.deb; do
-		dpkg-deb -x "$package" result
-	done
-	cp "$3" "result/$1"
-}
-
-# find_emulator PROGRAM PACKAGE: prints its path. Before 10.2, QEMU can lose an interrupt that one
-# CPU sends to another, so every machine uses Debian 13's backport.
+# find_emulator PROGRAM PACKAGE: prints its path. Debian 12's own QEMU can go on running a
+# breakpoint that one CPU has patched out, which kills the lab, so its backport is used.
 find_emulator() {
-	cached "$1-backport" unpack_emulator "$1" "$2" "$PWD/scripts/vm/emulator"
-	echo "$LAB_CACHE/$1-backport/$1"
+	if ! grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
+		echo "$1"
+		return
+	fi
+	cached "$2" unpack_package bookworm-backports "$2"
+	echo "$LAB_CACHE/$2/usr/bin/$1"
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The lab's kernel with frame pointers. Debian has no such build, so it is made from Debian's source.
 
-FRAMES_CONFIG=$PWD/scripts/vm/frames.config
+FRAMES_CONFIG=$PWD/tests/lab/frames.config
 
 # configure_frames SOURCE: Kconfig silently drops an option whose dependencies are missing.
 configure_frames() {
