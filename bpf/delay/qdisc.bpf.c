@@ -44,7 +44,7 @@ MAP(ARRAY, __u32, struct stamps, SETS) nt_stamps SEC(".maps");
  */
 static __always_inline __u32 hash_data(const struct sk_buff *skb)
 {
-	return hash_mix((__u64)skb->head + (config.pauses ? delay_turn : 0), skb->len) | 1;
+	return hash_mix(address_of(skb->head) + (config.pauses ? delay_turn : 0), skb->len) | 1;
 }
 
 /*
