@@ -23,7 +23,7 @@
 	"plugging the NIC in again or restarting the VM."
 
 #define SPREAD_THREADS                                                                             \
-	"the VM's own threads share that CPU. If its I/O must be faster, let them use more CPUs "  \
+	"the VM's own threads add to that. If its I/O must be faster, let them use more CPUs "     \
 	"(iothreadpin and emulatorpin in libvirt, else taskset), which other work then shares."
 
 #define TAP_CALLS "tun_chr_read_iter tun_chr_write_iter tap_read_iter tap_write_iter"
