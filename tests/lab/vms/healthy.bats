@@ -53,6 +53,7 @@ check_busy() {
 # bats test_tags=slow
 @test "a VM that does disk and network I/O as fast as it can is healthy" {
 	place_io_threads 0 -20
+	spawn udpload sink 9 --seconds "$LIFETIME" >/dev/null
 	guest_busy web1
 	taskset -pc 0 "$BASHPID" >/dev/null
 	each_capture check_busy --pid web1
