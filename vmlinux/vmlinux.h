@@ -436,6 +436,7 @@ struct napi_struct {
 };
 
 struct pid_namespace {
+	struct task_struct *child_reaper;
 	struct ns_common ns;
 };
 
@@ -548,6 +549,7 @@ struct task_struct {
 	struct nsproxy *nsproxy;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	void *stack;
 	void *worker_private;
 	int *set_child_tid;
 	int softirq_disable_cnt;

@@ -10,18 +10,19 @@
 
 #include "core/netdev.h"
 
-#define GIB (1ULL << 30)
 #define NO_MAC_HEADER 0xffff
 #define DST_FLAG_BITS 1ULL /* SKB_DST_NOREF */
 
 /* No address below this is in the vmalloc area, where ioremap() puts devices' registers. */
 __u64 direct_map_end __weak;
 
-/* On x86-64 and arm64 the vmalloc area lies above the direct map, and starts on a whole GiB. */
+/* objects.bpf.c */
+int direct_map_extend(__u64 slab_object);
+
 static __always_inline void note_slab_object(__u64 address)
 {
 	if (address >= direct_map_end)
-		direct_map_end = (address | (GIB - 1)) + 1;
+		direct_map_extend(address);
 }
 
 static __always_inline bool is_kernel_pointer(__u64 word)

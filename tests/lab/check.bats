@@ -26,6 +26,33 @@ load lab
 	assert_grep "^$(is_x86 && echo missing || echo ok) +PMU " "$OUT"
 }
 
+# limit: where the running nettrace takes the direct map to end, once a sample has set that.
+limit() {
+	bpftool map dump name nettrace.bss | grep -oP '"direct_map_end": \K[1-9]\d*'
+}
+
+# A search that stopped short would miss some sockets and packets, by where they happen to lie.
+@test "searches reach past the end of RAM, and stop before the vmalloc area" {
+	local end type address physical size ram=0 vmalloc=0
+	start_trace --iface lo --path all
+	use_load perl -e 'rand for 1 .. 1e5'
+	load_until limit
+	end=$(limit)
+	stop_trace
+	while read -r type _ address physical size _; do
+		[[ $type == LOAD ]] || continue
+		if ((physical != -1 && address < end)); then
+			((ram && ram > address + size)) || ram=$((address + size))
+		elif ((size >> 40)); then
+			((vmalloc && vmalloc < address)) || vmalloc=$((address))
+		fi
+	done < <(readelf -lW /proc/kcore)
+	assert "$ram" -ne 0
+	assert $((ram + (1 << 30))) -le $((end))
+	assert "$vmalloc" -ne 0
+	assert $((end)) -le "$vmalloc"
+}
+
 # The verifier skips the code of an option that is off, so one that it refuses shows only here.
 @test "the verifier takes the programs of each option" {
 	local options
