@@ -84,8 +84,9 @@ datagrams() {
 	start_server "$FAR" 45000
 	start_trace --iface eth5 --by service -F "$HZ"
 	use_load inside "$TX" tcpload requests 10.0.9.2 45000 --seconds "$ROUND"
-	gather 200 '^eth5;.*;ip_rcv;'
-	expect assert_share 90 "$(is tcp/45000)" '^eth5;.*;ip_rcv;'
+	# After the veth has taken a packet no function holds it.
+	expect_share 95 "$(is tcp/45000)" '^eth5;.*;(ip_rcv_core|ip_route_input_noref)'
+	expect_samples 50 "^eth5;$(is tcp/45000).*;ip_output"
 	expect assert_rare 1 'service:tcp/([0-35-9]|4[0-46-9])' '^eth5;'
 	stop_trace
 
