@@ -5,6 +5,7 @@
 #include <malloc.h>
 
 #include "symbols/elf.h"
+#include "symbols/inlines.h"
 #include "symbols/object.h"
 #include "util/clock.h"
 
@@ -74,5 +75,40 @@ TEST(the_names_of_ever_new_addresses_take_no_more_memory)
 	object_free(object);
 }
 
+static struct inlines *open_inlines(struct elf_file *file)
+{
+	struct inlines *inlines;
+
+	assert_true(elf_file_from_fd(file, elf_open_regular("/proc/self/exe")));
+	assert_int_equal(inlines_open(file, &inlines), 0);
+	return inlines;
+}
+
+TEST(packed_inlines_are_those_of_the_dwarf_and_need_no_file)
+{
+	const char *expected[MAX_INLINED], *names[MAX_INLINED];
+	struct elf_file file, closed;
+	struct inlines *dwarf = open_inlines(&file), *packed = open_inlines(&closed);
+	size_t nested = 0;
+	GElf_Shdr text;
+
+	assert_true(inlines_pack(packed));
+	elf_file_close(&closed);
+	assert_non_null(elf_find_section(&file, ".text", &text));
+	for (uint64_t at = text.sh_addr; at < text.sh_addr + text.sh_size; at += 13) {
+		size_t count = inlines_at(dwarf, at, expected);
+
+		assert_int_equal(inlines_at(packed, at, names), count);
+		for (size_t i = 0; i < count; i++)
+			assert_string_equal(names[i], expected[i]);
+		nested += count > 1;
+	}
+	assert_true(nested > 10);
+	inlines_free(packed);
+	inlines_free(dwarf);
+	elf_file_close(&file);
+}
+
 RUN(CASE(idle_symbols_are_freed_and_come_back),
+    CASE(packed_inlines_are_those_of_the_dwarf_and_need_no_file),
     CASE(the_names_of_ever_new_addresses_take_no_more_memory))

@@ -6,14 +6,16 @@
 #include <string.h>
 
 #include "symbols/debugfile.h"
+#include "util/intern.h"
 #include "util/text.h"
-#include "util/vec.h"
 
 /* libdw reads and unpacks all of a file's DWARF at once. */
 #define MAX_DWARF_SIZE (1 << 30)
 #define MAX_RANGES (1 << 22)
 #define MAX_NESTING 64
-/* The most DIEs to visit for one address. In a corrupt file, DW_AT_sibling can form a loop. */
+/* Packing takes time for all of .debug_info, of which libc has 6 MiB. */
+#define MAX_PACKED_INFO (12 << 20)
+/* The most DIEs to visit in one walk. In a corrupt file, DW_AT_sibling can form a loop. */
 #define MAX_VISITS 1000000
 
 struct range {
@@ -22,12 +24,24 @@ struct range {
 	Dwarf_Off unit;
 };
 
+/* Code that was inlined from the function @name. */
+struct span {
+	uint64_t start;
+	uint32_t size;
+	uint32_t name;
+};
+
 struct inlines {
 	Dwarf *dwarf;
 	Dwarf *shared; /* what dwz moved out to a file of its own */
 	struct elf_file shared_file;
 	vec(struct range) ranges; /* clang writes no .debug_aranges */
 	vec(Elf_Data) texts;	  /* the sections that names may lie in */
+	size_t info_size;
+
+	/* Once it is packed, these stand for all of the above. The outermost calls come first. */
+	vec(struct span) levels[MAX_INLINED];
+	struct intern names;
 };
 
 struct search {
@@ -35,6 +49,12 @@ struct search {
 	uint64_t address;
 	const char **names;
 	size_t count;
+	size_t visits;
+};
+
+struct packing {
+	struct inlines *inlines;
+	Dwarf_Off unit;
 	size_t visits;
 };
 
@@ -86,6 +106,12 @@ static bool open_shared(struct inlines *inlines)
 	return true;
 }
 
+/* Split DWARF would have libdw open another file by name. */
+static bool is_whole_unit(Dwarf_Die *top)
+{
+	return dwarf_tag(top) == DW_TAG_compile_unit && !dwarf_hasattr(top, DW_AT_GNU_dwo_id);
+}
+
 static int index_units(struct inlines *inlines)
 {
 	Dwarf_Addr base, start, end;
@@ -94,8 +120,7 @@ static int index_units(struct inlines *inlines)
 	Dwarf_Die top;
 
 	while (!dwarf_get_units(inlines->dwarf, unit, &unit, NULL, NULL, &top, NULL)) {
-		/* Split DWARF would have libdw open another file by name. */
-		if (dwarf_tag(&top) != DW_TAG_compile_unit || dwarf_hasattr(&top, DW_AT_GNU_dwo_id))
+		if (!is_whole_unit(&top))
 			continue;
 		for (ptrdiff_t at = 0; visits++ < MAX_RANGES &&
 				       (at = dwarf_ranges(&top, at, &base, &start, &end)) > 0;) {
@@ -138,6 +163,9 @@ int inlines_open(const struct elf_file *file, struct inlines **out)
 	if (!inlines)
 		return -ENOMEM;
 	inlines->dwarf = begin(file);
+	/* By now the section has its size as unpacked. */
+	elf_find_section(file, ".debug_info", &header);
+	inlines->info_size = header.sh_size;
 	if (inlines->dwarf && open_shared(inlines))
 		err = index_units(inlines);
 	if (!err && inlines->ranges.count)
@@ -151,15 +179,29 @@ int inlines_open(const struct elf_file *file, struct inlines **out)
 	return err;
 }
 
+static void close_dwarf(struct inlines *inlines)
+{
+	dwarf_end(inlines->dwarf);
+	dwarf_end(inlines->shared);
+	inlines->dwarf = inlines->shared = NULL;
+	elf_file_close(&inlines->shared_file);
+	vec_free(&inlines->ranges);
+	vec_free(&inlines->texts);
+}
+
+static void free_table(struct inlines *inlines)
+{
+	for (size_t i = 0; i < MAX_INLINED; i++)
+		vec_free(&inlines->levels[i]);
+	intern_free(&inlines->names);
+}
+
 void inlines_free(struct inlines *inlines)
 {
 	if (!inlines)
 		return;
-	dwarf_end(inlines->dwarf);
-	dwarf_end(inlines->shared);
-	elf_file_close(&inlines->shared_file);
-	vec_free(&inlines->ranges);
-	vec_free(&inlines->texts);
+	close_dwarf(inlines);
+	free_table(inlines);
 	free(inlines);
 }
 
@@ -186,6 +228,19 @@ static const char *name_of(const struct inlines *inlines, Dwarf_Die *die)
 	return name && text_in_list(name, "_Z* _R*") ? name : checked(inlines, dwarf_diename(die));
 }
 
+static bool is_code(int tag)
+{
+	return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
+	       tag == DW_TAG_lexical_block;
+}
+
+static const struct range *range_at(const struct inlines *inlines, uint64_t address)
+{
+	const struct range *range = vec_floor(&inlines->ranges, address);
+
+	return range && address < range->end ? range : NULL;
+}
+
 /* Gives whether a child of @parent holds the address. */
 /* NOLINTNEXTLINE(misc-no-recursion): to MAX_NESTING at most. */
 static bool descend(struct search *search, Dwarf_Die *parent, int depth)
@@ -196,10 +251,8 @@ static bool descend(struct search *search, Dwarf_Die *parent, int depth)
 		return false;
 	do {
 		int tag = dwarf_tag(&die);
-		bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
-			       tag == DW_TAG_lexical_block;
 
-		if (is_code && dwarf_haspc(&die, search->address) > 0) {
+		if (is_code(tag) && dwarf_haspc(&die, search->address) > 0) {
 			const char *name = tag == DW_TAG_inlined_subroutine
 						   ? name_of(search->inlines, &die)
 						   : NULL;
@@ -215,13 +268,100 @@ static bool descend(struct search *search, Dwarf_Die *parent, int depth)
 	return false;
 }
 
+/*
+ * Gives the number of @die's ranges, or -ENOMEM. With a @name, they become spans. Several units may
+ * describe the same template's code, so a range counts only for the unit that range_at() gives.
+ */
+static int pack_ranges(struct packing *packing, Dwarf_Die *die, const char *name, size_t level)
+{
+	struct inlines *inlines = packing->inlines;
+	int count = 0, id = name ? intern_add(&inlines->names, name, strlen(name)) : 0;
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; id >= 0 && ++packing->visits < MAX_VISITS &&
+			       (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		const struct range *range = range_at(inlines, start);
+
+		if (start >= end || !range || range->unit != packing->unit)
+			continue;
+		count++;
+		if (name &&
+		    vec_add(&inlines->levels[level], ((struct span){ start, end - start, id })))
+			return -ENOMEM;
+	}
+	return id < 0 ? id : count;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): to MAX_NESTING at most. */
+static bool pack_children(struct packing *packing, Dwarf_Die *parent, int depth, size_t level)
+{
+	Dwarf_Die die;
+
+	if (depth == MAX_NESTING || level == MAX_INLINED || dwarf_child(parent, &die))
+		return true;
+	do {
+		int tag = dwarf_tag(&die);
+		const char *name =
+			tag == DW_TAG_inlined_subroutine ? name_of(packing->inlines, &die) : NULL;
+		int held = is_code(tag) ? pack_ranges(packing, &die, name, level)
+					: tag == DW_TAG_namespace;
+
+		if (held < 0 || ++packing->visits >= MAX_VISITS ||
+		    (held && !pack_children(packing, &die, depth + 1, level + !!name)))
+			return false;
+	} while (!dwarf_siblingof(&die, &die));
+	return true;
+}
+
+bool inlines_is_packed(const struct inlines *inlines)
+{
+	return inlines && !inlines->dwarf;
+}
+
+bool inlines_pack(struct inlines *inlines)
+{
+	struct packing packing = { .inlines = inlines };
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die top;
+
+	if (!inlines || inlines->info_size > MAX_PACKED_INFO)
+		return false;
+	while (!dwarf_get_units(inlines->dwarf, unit, &unit, NULL, NULL, &top, NULL)) {
+		packing.unit = dwarf_dieoffset(&top);
+		if (is_whole_unit(&top) && !pack_children(&packing, &top, 0, 0)) {
+			free_table(inlines);
+			return false;
+		}
+	}
+	for (size_t i = 0; i < MAX_INLINED; i++)
+		vec_sort(&inlines->levels[i], compare_leading_u64);
+	close_dwarf(inlines);
+	return true;
+}
+
+static size_t packed_at(const struct inlines *inlines, uint64_t address, const char **names)
+{
+	size_t count;
+
+	for (count = 0; count < MAX_INLINED; count++) {
+		const struct span *span = vec_floor(&inlines->levels[count], address);
+
+		if (!span || address - span->start >= span->size)
+			break;
+		names[count] = intern_get(&inlines->names, span->name);
+	}
+	return count;
+}
+
 size_t inlines_at(const struct inlines *inlines, uint64_t address, const char *names[MAX_INLINED])
 {
-	const struct range *range = inlines ? vec_floor(&inlines->ranges, address) : NULL;
+	const struct range *range = inlines ? range_at(inlines, address) : NULL;
 	struct search search = { inlines, address, names, 0, 0 };
 	Dwarf_Die unit;
 
-	if (range && address < range->end && dwarf_offdie(inlines->dwarf, range->unit, &unit))
+	if (inlines_is_packed(inlines))
+		return packed_at(inlines, address, names);
+	if (range && dwarf_offdie(inlines->dwarf, range->unit, &unit))
 		descend(&search, &unit, 0);
 	return search.count;
 }

@@ -63,7 +63,7 @@ struct object {
 	uint64_t used_at, cost_ns;
 	struct symtab symtab;
 	struct functions functions;
-	struct inlines *inlines;
+	struct inlines *inlines;			    /* stays if it is packed */
 	struct symbol traced[ARRAY_SIZE(traced_functions)]; /* each has a name once it was sought */
 	map(struct references) pop_returns;		    /* by the pop's address */
 
@@ -148,11 +148,21 @@ static void unload(struct object *object)
 {
 	symtab_free(&object->symtab);
 	functions_free(&object->functions);
-	inlines_free(object->inlines);
-	object->inlines = NULL;
+	if (!inlines_is_packed(object->inlines)) {
+		inlines_free(object->inlines);
+		object->inlines = NULL;
+	}
 	elf_file_close(&object->mini);
 	object->loaded = false;
 	object->cost_ns = 0;
+}
+
+/* Frees what libelf has read. Nothing may point into that. */
+static void drop_sections(struct object *object)
+{
+	elf_file_drop_sections(&object->debug);
+	if (!elf_file_drop_sections(&object->file))
+		object->size = 0;
 }
 
 bool object_unload_if_idle(struct object *object, uint64_t now)
@@ -164,9 +174,7 @@ bool object_unload_if_idle(struct object *object, uint64_t now)
 	    now - object->used_at < MAX(MIN_KEEP_NS, KEEP_FACTOR * object->cost_ns))
 		return false;
 	unload(object);
-	elf_file_drop_sections(&object->debug);
-	if (!elf_file_drop_sections(&object->file))
-		object->size = 0;
+	drop_sections(object);
 	return true;
 }
 
@@ -175,6 +183,7 @@ void object_free(struct object *object)
 	if (!object)
 		return;
 	unload(object);
+	inlines_free(object->inlines);
 	forget_answers(object);
 	map_free(&object->pop_returns);
 	elf_file_close(&object->debug);
@@ -214,19 +223,28 @@ int object_unwind_table(const struct object *object, struct unwind_table *table)
 	return unwind_table_build(&object->file, has_libc, table);
 }
 
+static int load_inlines(struct object *object)
+{
+	int err =
+		inlines_open(object->debug.elf ? &object->debug : &object->file, &object->inlines);
+
+	if (inlines_pack(object->inlines))
+		drop_sections(object);
+	return err;
+}
+
 static int load(struct object *object)
 {
-	int err = functions_load(&object->functions, &object->file);
+	int err = object->inlines ? 0 : load_inlines(object);
 
 	object->loaded = true;
+	if (!err)
+		err = functions_load(&object->functions, &object->file);
 	if (!err)
 		err = symtab_add(&object->symtab, &object->file);
 	if (!err && (object->debug.elf || debugfile_unpack_mini(&object->file, &object->mini)))
 		err = symtab_add(&object->symtab,
 				 object->debug.elf ? &object->debug : &object->mini);
-	if (!err)
-		err = inlines_open(object->debug.elf ? &object->debug : &object->file,
-				   &object->inlines);
 	return err;
 }
 
