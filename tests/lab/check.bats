@@ -33,24 +33,20 @@ limit() {
 
 # A search that stopped short would miss some sockets and packets, by where they happen to lie.
 @test "searches reach past the end of RAM, and stop before the vmalloc area" {
-	local end type address physical size ram=0 vmalloc=0
+	local end socket ram vmalloc
 	start_trace --iface lo --path all
 	use_load perl -e 'rand for 1 .. 1e5'
 	load_until limit
 	end=$(limit)
 	stop_trace
-	while read -r type _ address physical size _; do
-		[[ $type == LOAD ]] || continue
-		if ((physical != -1 && address < end)); then
-			((ram && ram > address + size)) || ram=$((address + size))
-		elif ((size >> 40)); then
-			((vmalloc && vmalloc < address)) || vmalloc=$((address))
-		fi
-	done < <(readelf -lW /proc/kcore)
-	assert "$ram" -ne 0
-	assert $((ram + (1 << 30))) -le $((end))
-	assert "$vmalloc" -ne 0
-	assert $((end)) -le "$vmalloc"
+	# With 0, these files have hashes in place of addresses.
+	sysctl -qw kernel.kptr_restrict=1
+	socket=$(awk 'NR == 2 { print $1 }' /proc/net/netlink)
+	vmalloc=$(cut -d - -f 1 /proc/vmallocinfo | sort | sed -n 1p)
+	sysctl -qw kernel.kptr_restrict=0
+	ram=$(grep -oP '\w+(?= : System RAM)' /proc/iomem | tail -n 1)
+	assert $((0x$socket + 0x$ram + (1 << 30))) -le $((end))
+	assert $((end)) -le $((vmalloc))
 }
 
 # The verifier skips the code of an option that is off, so one that it refuses shows only here.
