@@ -7,6 +7,7 @@ FILTER_SOURCES := $(wildcard tests/programs/*.bpf.c)
 PROGRAM_SOURCES := $(filter-out $(FILTER_SOURCES) %/diskmix.c,$(wildcard tests/programs/*.c))
 
 PROGRAMS := $(addprefix $(BUILD)/programs/,stacks stacks-fixed plugin.so plugin-mini.so \
+	dwarf-names.so dwarf-attributes.so \
 	$(if $(filter x86,$(ARCH)),diskload.img disktrickle.img biosload.img diskverify.img diskmix) \
 	$(notdir $(FILTER_SOURCES:.c=.o)))
 
@@ -64,6 +65,10 @@ $(BUILD)/programs/stacks $(BUILD)/programs/stacks-fixed: tests/programs/stacks.c
 $(BUILD)/programs/plugin.so: tests/programs/plugin.c tests/programs/program.h
 	@mkdir -p $(@D)
 	$(CC) $(PROGRAM_FLAGS) -fPIC -shared $< -o $@
+
+$(BUILD)/programs/dwarf-%.so: tests/programs/dwarf.S
+	@mkdir -p $(@D)
+	$(CC) -shared -nostdlib -Wa,--noexecstack -D$* -o $@ $<
 
 # Stripped as Fedora strips: with MiniDebugInfo, and a link to a debug file that is not installed.
 $(BUILD)/programs/plugin-mini.so: $(BUILD)/programs/plugin.so

@@ -9,9 +9,8 @@
 
 /*
  * On x86-64 and arm64 the vmalloc area lies above the direct map, and starts on a whole GiB. The
- * stack of PID 1 is among the first things in it, and the room between the two is far larger than
- * RAM. So the address is halfway there. Without CONFIG_VMAP_STACK that stack is in the direct map,
- * which is then known only up to the highest slab object that has been seen.
+ * stack of PID 1 is among the first things in it, so halfway there is safe. As a rule that is also
+ * terabytes past RAM. If not, as without CONFIG_VMAP_STACK, each higher slab object moves it on.
  */
 __noinline int direct_map_extend(__u64 slab_object)
 {

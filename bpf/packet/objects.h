@@ -33,7 +33,7 @@ static __always_inline bool is_kernel_pointer(__u64 word)
 /* With room for the largest field offset that is read. */
 static __always_inline bool is_in_direct_map(__u64 word)
 {
-	return is_kernel_pointer(word) && word < direct_map_end - 4096;
+	return direct_map_end && is_kernel_pointer(word) && word < direct_map_end - 4096;
 }
 
 #define HAS_EMPTY_LIST(address, type, member)                                                      \

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* A file's symbols take memory only while they are used, with this program as the file. */
-#include "unit.h"
+#include "programs.h"
 
 #include <malloc.h>
 
@@ -75,11 +75,11 @@ TEST(the_names_of_ever_new_addresses_take_no_more_memory)
 	object_free(object);
 }
 
-static struct inlines *open_inlines(struct elf_file *file)
+static struct inlines *open_inlines(struct elf_file *file, const char *path)
 {
 	struct inlines *inlines;
 
-	assert_true(elf_file_from_fd(file, elf_open_regular("/proc/self/exe")));
+	assert_true(elf_file_from_fd(file, elf_open_regular(path)));
 	assert_int_equal(inlines_open(file, &inlines), 0);
 	return inlines;
 }
@@ -88,7 +88,8 @@ TEST(packed_inlines_are_those_of_the_dwarf_and_need_no_file)
 {
 	const char *expected[MAX_INLINED], *names[MAX_INLINED];
 	struct elf_file file, closed;
-	struct inlines *dwarf = open_inlines(&file), *packed = open_inlines(&closed);
+	struct inlines *dwarf = open_inlines(&file, "/proc/self/exe");
+	struct inlines *packed = open_inlines(&closed, "/proc/self/exe");
 	size_t nested = 0;
 	GElf_Shdr text;
 
@@ -109,6 +110,25 @@ TEST(packed_inlines_are_those_of_the_dwarf_and_need_no_file)
 	elf_file_close(&file);
 }
 
+static void expect_unpacked(const char *program)
+{
+	char path[PATH_MAX];
+	struct elf_file file;
+	struct inlines *inlines = open_inlines(&file, program_path(program, path));
+
+	assert_non_null(inlines);
+	assert_false(inlines_pack(inlines));
+	inlines_free(inlines);
+	elf_file_close(&file);
+}
+
+TEST(dwarf_that_would_take_much_memory_or_time_is_not_packed)
+{
+	expect_unpacked("dwarf-names.so");
+	expect_unpacked("dwarf-attributes.so");
+}
+
 RUN(CASE(idle_symbols_are_freed_and_come_back),
+    CASE(dwarf_that_would_take_much_memory_or_time_is_not_packed),
     CASE(packed_inlines_are_those_of_the_dwarf_and_need_no_file),
     CASE(the_names_of_ever_new_addresses_take_no_more_memory))

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "symbols/debugfile.h"
+#include "util/clock.h"
 #include "util/intern.h"
 #include "util/text.h"
 
@@ -17,6 +18,9 @@
 #define MAX_PACKED_INFO (12 << 20)
 /* The most DIEs to visit in one walk. In a corrupt file, DW_AT_sibling can form a loop. */
 #define MAX_VISITS 1000000
+/* libdw goes through all of a DIE's attributes to find one, and a file may give it millions. */
+#define MAX_WALK_NS (2 * NS_PER_S)
+#define VISITS_PER_CHECK 256
 
 struct range {
 	uint64_t start;
@@ -38,25 +42,45 @@ struct inlines {
 	vec(struct range) ranges; /* clang writes no .debug_aranges */
 	vec(Elf_Data) texts;	  /* the sections that names may lie in */
 	size_t info_size;
+	bool is_too_slow;
 
 	/* Once it is packed, these stand for all of the above. The outermost calls come first. */
 	vec(struct span) levels[MAX_INLINED];
 	struct intern names;
 };
 
+struct walk {
+	size_t visits;
+	uint64_t deadline; /* in CPU time, from the first check on */
+};
+
 struct search {
-	const struct inlines *inlines;
+	struct inlines *inlines;
 	uint64_t address;
 	const char **names;
 	size_t count;
-	size_t visits;
+	struct walk walk;
 };
 
 struct packing {
 	struct inlines *inlines;
 	Dwarf_Off unit;
-	size_t visits;
+	struct walk walk;
 };
+
+/* Counts a visit, and gives whether the walk may go on. A file that runs out of time gets no other.
+ */
+static bool visit(struct inlines *inlines, struct walk *walk, size_t most)
+{
+	if (++walk->visits % VISITS_PER_CHECK == 0) {
+		uint64_t now = clock_own_cpu();
+
+		if (!walk->deadline)
+			walk->deadline = now + MAX_WALK_NS;
+		inlines->is_too_slow |= now > walk->deadline;
+	}
+	return walk->visits < most && !inlines->is_too_slow;
+}
 
 static bool is_small_enough(const struct elf_file *file)
 {
@@ -116,13 +140,14 @@ static int index_units(struct inlines *inlines)
 {
 	Dwarf_Addr base, start, end;
 	Dwarf_CU *unit = NULL;
-	size_t visits = 0;
+	struct walk walk = {};
 	Dwarf_Die top;
 
-	while (!dwarf_get_units(inlines->dwarf, unit, &unit, NULL, NULL, &top, NULL)) {
+	while (visit(inlines, &walk, MAX_RANGES) &&
+	       !dwarf_get_units(inlines->dwarf, unit, &unit, NULL, NULL, &top, NULL)) {
 		if (!is_whole_unit(&top))
 			continue;
-		for (ptrdiff_t at = 0; visits++ < MAX_RANGES &&
+		for (ptrdiff_t at = 0; visit(inlines, &walk, MAX_RANGES) &&
 				       (at = dwarf_ranges(&top, at, &base, &start, &end)) > 0;) {
 			/* Code that the linker discarded is left at address 0. */
 			if (start && start < end &&
@@ -264,7 +289,7 @@ static bool descend(struct search *search, Dwarf_Die *parent, int depth)
 		}
 		if (tag == DW_TAG_namespace && descend(search, &die, depth + 1))
 			return true;
-	} while (++search->visits < MAX_VISITS && !dwarf_siblingof(&die, &die));
+	} while (visit(search->inlines, &search->walk, MAX_VISITS) && !dwarf_siblingof(&die, &die));
 	return false;
 }
 
@@ -278,7 +303,7 @@ static int pack_ranges(struct packing *packing, Dwarf_Die *die, const char *name
 	int count = 0, id = name ? intern_add(&inlines->names, name, strlen(name)) : 0;
 	Dwarf_Addr base, start, end;
 
-	for (ptrdiff_t at = 0; id >= 0 && ++packing->visits < MAX_VISITS &&
+	for (ptrdiff_t at = 0; id >= 0 && visit(inlines, &packing->walk, MAX_VISITS) &&
 			       (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
 		const struct range *range = range_at(inlines, start);
 
@@ -290,6 +315,13 @@ static int pack_ranges(struct packing *packing, Dwarf_Die *die, const char *name
 			return -ENOMEM;
 	}
 	return id < 0 ? id : count;
+}
+
+/* Each offset into one long string is another name, so a small file can have a GiB of them. */
+static bool may_pack_more(struct packing *packing)
+{
+	return visit(packing->inlines, &packing->walk, MAX_VISITS) &&
+	       packing->inlines->names.words.count * sizeof(uint64_t) <= MAX_PACKED_INFO;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): to MAX_NESTING at most. */
@@ -306,7 +338,7 @@ static bool pack_children(struct packing *packing, Dwarf_Die *parent, int depth,
 		int held = is_code(tag) ? pack_ranges(packing, &die, name, level)
 					: tag == DW_TAG_namespace;
 
-		if (held < 0 || ++packing->visits >= MAX_VISITS ||
+		if (held < 0 || !may_pack_more(packing) ||
 		    (held && !pack_children(packing, &die, depth + 1, level + !!name)))
 			return false;
 	} while (!dwarf_siblingof(&die, &die));
@@ -328,7 +360,8 @@ bool inlines_pack(struct inlines *inlines)
 		return false;
 	while (!dwarf_get_units(inlines->dwarf, unit, &unit, NULL, NULL, &top, NULL)) {
 		packing.unit = dwarf_dieoffset(&top);
-		if (is_whole_unit(&top) && !pack_children(&packing, &top, 0, 0)) {
+		if (!may_pack_more(&packing) ||
+		    (is_whole_unit(&top) && !pack_children(&packing, &top, 0, 0))) {
 			free_table(inlines);
 			return false;
 		}
@@ -353,15 +386,15 @@ static size_t packed_at(const struct inlines *inlines, uint64_t address, const c
 	return count;
 }
 
-size_t inlines_at(const struct inlines *inlines, uint64_t address, const char *names[MAX_INLINED])
+size_t inlines_at(struct inlines *inlines, uint64_t address, const char *names[MAX_INLINED])
 {
 	const struct range *range = inlines ? range_at(inlines, address) : NULL;
-	struct search search = { inlines, address, names, 0, 0 };
+	struct search search = { inlines, address, names, 0, {} };
 	Dwarf_Die unit;
 
 	if (inlines_is_packed(inlines))
 		return packed_at(inlines, address, names);
-	if (range && dwarf_offdie(inlines->dwarf, range->unit, &unit))
+	if (range && !inlines->is_too_slow && dwarf_offdie(inlines->dwarf, range->unit, &unit))
 		descend(&search, &unit, 0);
 	return search.count;
 }

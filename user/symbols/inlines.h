@@ -20,6 +20,6 @@ bool inlines_is_packed(const struct inlines *inlines);
 void inlines_free(struct inlines *inlines);
 
 /* Gives their number, and their raw names with the outermost first. */
-size_t inlines_at(const struct inlines *inlines, uint64_t address, const char *names[MAX_INLINED]);
+size_t inlines_at(struct inlines *inlines, uint64_t address, const char *names[MAX_INLINED]);
 
 #endif

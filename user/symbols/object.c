@@ -86,13 +86,21 @@ static int read_segments(struct object *object)
 	return 0;
 }
 
+static void forget_answers(struct object *object)
+{
+	map_free(&object->answers);
+	vec_free(&object->names);
+	intern_free(&object->strings);
+}
+
 void object_find_debug_file(struct object *object, const char *root, const char *path)
 {
 	GElf_Shdr header;
 
 	if (object->file.elf && !object->debug.elf && !object->loaded &&
-	    !elf_find_section(&object->file, ".debug_info", &header))
-		debugfile_find(&object->file, root, path, &object->debug);
+	    !elf_find_section(&object->file, ".debug_info", &header) &&
+	    debugfile_find(&object->file, root, path, &object->debug))
+		forget_answers(object);
 }
 
 /* The debug file is found now, while the process and its root are still there. */
@@ -135,13 +143,6 @@ int object_open_vdso(struct object **out)
 
 	elf_file_from_image(&file, image ? memcpy(image, header, size) : NULL, size);
 	return create(&file, "", "vdso", out);
-}
-
-static void forget_answers(struct object *object)
-{
-	map_free(&object->answers);
-	vec_free(&object->names);
-	intern_free(&object->strings);
 }
 
 static void unload(struct object *object)
