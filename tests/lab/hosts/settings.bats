@@ -53,7 +53,8 @@ try_with() {
 	sysctl -qw net.core.bpf_jit_harden=1
 	refute_grep bpf_prog_.*_waste_time /proc/kallsyms
 	start_traffic --iface eth4 -m cpu,calls
-	expect_share 95 ";$name;" ';bpf_user_rnd_u32'
+	# With frame pointers, a sample in a function's prologue lacks the caller. One in its callee has it.
+	expect_share 95 ";$name;" ';bpf_user_rnd_u32;'
 	stop_trace
 }
 
