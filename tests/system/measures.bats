@@ -118,6 +118,8 @@ assert_wait() {
 	local before load waited
 	add_threaded_device
 	taskset -pc 1 "$THREAD" >/dev/null
+	# On a slow machine the test's own commands would take more of CPU 1 than the hog.
+	taskset -pc 0 "$BASHPID" >/dev/null
 	wait_until is_asleep "$THREAD"
 	before=$(run_delay_us "$THREAD")
 
