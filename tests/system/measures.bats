@@ -98,11 +98,12 @@ hog() {
 		assert $? -eq 124
 }
 
-# starve REGEX: first by turns and then outright, until a wait of 0.7 s matches.
+# starve REGEX: first by turns and then outright, until a wait of 0.7 s matches. A slow machine needs
+# more, since the tracepoints make each of the short waits longer than it is in run_delay.
 starve() {
 	hog env
 	use_load hog "${URGENT[@]}"
-	expect_samples 700000 "$1"
+	expect_samples $((700000 * SLOWNESS ** 2)) "$1"
 }
 
 # assert_wait REGEX TID INNER OUTER: within a tenth of the thread's run_delay in those two windows,

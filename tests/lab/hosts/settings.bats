@@ -53,8 +53,9 @@ try_with() {
 	sysctl -qw net.core.bpf_jit_harden=1
 	refute_grep bpf_prog_.*_waste_time /proc/kallsyms
 	start_traffic --iface eth4 -m cpu,calls
-	# With frame pointers, a sample in a function's prologue lacks the caller. One in its callee has it.
-	expect_share 95 ";$name;" ';bpf_user_rnd_u32;'
+	# With frame pointers, a sample in the helper's prologue has no frame of the program.
+	expect_samples 200 ";$name;bpf_user_rnd_u32"
+	expect_rare 1 ';\[kernel]' ';cls_bpf_classify;'
 	stop_trace
 }
 
