@@ -98,20 +98,20 @@ hog() {
 		assert $? -eq 124
 }
 
-# starve REGEX: first by turns and then outright, until a wait of 0.7 s matches. A slow machine needs
-# more, since the tracepoints make each of the short waits longer than it is in run_delay.
+# starve REGEX: first by turns and then outright, until a wait of 0.7 s matches.
 starve() {
 	hog env
 	use_load hog "${URGENT[@]}"
-	expect_samples $((700000 * SLOWNESS ** 2)) "$1"
+	expect_samples 700000 "$1"
 }
 
 # assert_wait REGEX TID INNER OUTER: within a tenth of the thread's run_delay in those two windows,
-# less what was hidden from perf.
+# less what was hidden from perf. run_delay ends before sched_switch fires, which under emulation
+# makes each wait 50 µs longer for nettrace and for perf.
 assert_wait() {
 	local seen
 	seen=$(recorded_wait_us "$2")
-	assert_between "$(samples "$1")" $((9 * (seen < $3 ? seen : $3) / 10)) $((11 * $4 / 10))
+	assert_between "$(samples "$1")" $((9 * (seen < $3 ? seen : $3) / 10)) $((11 * (seen > $4 ? seen : $4) / 10))
 }
 
 # bats test_tags=kernel
