@@ -8,6 +8,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -91,12 +92,17 @@ static struct pair pair_of(int type)
 	return type == SOCK_STREAM ? tcp_pair(fd) : (struct pair){ connected(type), fd };
 }
 
-/* It keeps the CPU, since some hosts hide from BPF what happens on top of their own processes. */
+/*
+ * It keeps the CPU, since some hosts hide from BPF what happens on top of their own processes. On
+ * PREEMPT_RT a retransmission needs the thread ktimers, which has the same real-time priority.
+ */
 static void await(int fd)
 {
 	for (uint64_t before = now_ns(); !poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0);
-	     before = now_ns())
+	     before = now_ns()) {
 		not_yet = before;
+		sched_yield();
+	}
 	has_come = now_ns();
 }
 
