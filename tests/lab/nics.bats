@@ -198,7 +198,9 @@ interrupts_since() {
 	for nic in "${NICS[@]}"; do
 		flows+="|$nic;\\[dst:10.0.$((++link)).2]"
 	done
-	assert_share 95 "^(${flows#|})" ';ip_local_deliver'
+	# The time in nettrace's own hooks is no flow's.
+	grep -v ';\[nettrace] ' "$OUT" >"$OUT.kernel"
+	assert_share 95 "^(${flows#|})" ';ip_local_deliver' "$OUT.kernel"
 	view -m polls
 	for nic in "${NICS[@]}"; do
 		echo "$nic's polls and interrupts"
@@ -299,6 +301,6 @@ diagnose_both_queues() {
 	stop_trace
 	view --by stage
 	assert_share 99 '^e1000e;\[stage:iommu];' ';iommu_dma_(un)?map_page'
-	trace report "$RECORDING"
-	assert_grep 'IOMMU' "$OUT"
+	report_at 0.7
+	assert_finding 'The IOMMU is dear'
 }

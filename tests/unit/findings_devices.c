@@ -214,7 +214,8 @@ static struct profile *interrupting(const char *cpus, uint64_t samples)
 
 	put(profile, "irq 50", "cpus", 0, "0");
 	set_on_host(profile, "online_cpus", "0-7");
-	for (int i = 0; cpus[i]; i++) {
+	/* sysfs lists msi_irqs in no order. */
+	for (int i = (int)strlen(cpus) - 1; i >= 0; i--) {
 		snprintf(item, sizeof(item), "irq %d", 40 + i);
 		put(profile, item, "interrupts", 5000, NULL);
 		put(profile, item, "cpus", 0, (char[]){ cpus[i], '\0' });

@@ -96,6 +96,11 @@ static bool read_vector(const struct evidence *evidence, struct fact fact, struc
 	return true;
 }
 
+static int compare_vectors(const void *a, const void *b)
+{
+	return COMPARE(((const struct vector *)a)->number, ((const struct vector *)b)->number);
+}
+
 /* Gives false if they are too many to advise on. */
 static bool find_busy_vectors(const struct evidence *evidence, struct vectors *vectors)
 {
@@ -114,6 +119,7 @@ static bool find_busy_vectors(const struct evidence *evidence, struct vectors *v
 			return false;
 		vectors->at[vectors->count++] = vector;
 	}
+	vec_sort(vectors, compare_vectors);
 	return true;
 }
 
