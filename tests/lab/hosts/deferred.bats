@@ -15,7 +15,7 @@ add_ipsec() {
 	local ends=(src 10.0.1.1 dst 10.0.1.2 proto esp spi 7 mode "$1") ns
 	for ns in "$TX" "$RX"; do
 		ip -n "$ns" xfrm state add "${ends[@]}" \
-			enc 'ecb(cipher_null)' '' auth 'hmac(sha1)' "0x$(printf %040d 7)"
+			enc 'ecb(cipher_null)' '' auth 'hmac(sha256)' "0x$(printf %064d 7)"
 	done
 	ip -n "$TX" xfrm policy add src "$2" dst "$3" dir out tmpl "${ends[@]}"
 	ip -n "$RX" xfrm policy add src "$2" dst "$3" dir in tmpl "${ends[@]}"
