@@ -56,6 +56,7 @@ struct reader {
 	struct activity asleep;	   /* in its last sleep whose stacks were taken */
 	__u64 sleep_site;	   /* a hash of that sleep's user registers */
 	__u64 slept_at;
+	__u64 overdrawn_until;	/* its own ration of sleeps' stacks, once its CPU's is spent */
 	struct sched_mark left; /* when it left its CPU */
 	__u64 moved_at;		/* when it was last moved to another CPU's run queue */
 	__u32 moved_from;

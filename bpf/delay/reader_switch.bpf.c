@@ -14,6 +14,9 @@
 #define SYSCALLS 512
 #define SLEEP_STACK_INTERVAL_NS 5000000ULL
 #define SLEEP_STACK_BURST 16
+/* A thread may overdraw that ration this often, so those that sleep all the time leave it some. */
+#define RARE_SLEEP_INTERVAL_NS 1000000000ULL
+#define RARE_SLEEP_BURST 2
 /* An event loop sleeps in one place, so its stacks are taken anew only this often. */
 #define LOOP_STACK_INTERVAL_NS 100000000
 
@@ -49,6 +52,17 @@ static __always_inline bool is_event_loop(__u32 syscall)
 #endif
 }
 
+static __always_inline bool may_take_sleep(struct reader *reader, __u64 *spent_until, __u64 now,
+					   bool is_loop)
+{
+	if (take_ration(spent_until, now, SLEEP_STACK_INTERVAL_NS, SLEEP_STACK_BURST))
+		return true;
+	return !is_loop &&
+	       take_ration(&reader->overdrawn_until, now, RARE_SLEEP_INTERVAL_NS,
+			   RARE_SLEEP_BURST) &&
+	       take_ration(spent_until, now, SLEEP_STACK_INTERVAL_NS, 2 * SLEEP_STACK_BURST);
+}
+
 /*
  * A sleep's user stack can only be read as it starts, when nothing tells whether data will wait for
  * it. Gives whether to take the stacks. If not, the reader's current activity may have earlier
@@ -68,7 +82,7 @@ __noinline int reader_start_sleep(__u32 index, __u64 now)
 		return false;
 	is_known = sleep.site && sleep.site == reader->sleep_site;
 	if ((is_loop && is_known && now < reader->slept_at + LOOP_STACK_INTERVAL_NS) ||
-	    !take_ration(spent_until, now, SLEEP_STACK_INTERVAL_NS, SLEEP_STACK_BURST)) {
+	    !may_take_sleep(reader, spent_until, now, is_loop)) {
 		if (is_known)
 			reader->current = reader->asleep;
 		return false;

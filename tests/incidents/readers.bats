@@ -136,7 +136,8 @@ start_redis() {
 	start_redis 6379
 	redis=$!
 	start_pinger
-	spawn ip netns exec "$TX" redis-cli -h 10.0.1.2 -r -1 -i 0.002 ping >/dev/null
+	# A reader that sleeps in the same system call and on the same CPU, and spends their stacks.
+	spawn ip netns exec "$RX" taskset -c 1 redis-cli -r -1 -i 0.002 ping >/dev/null
 	NETTRACE_PAUSE_DELAY=1 start_diagnose --iface eth4 -v
 	wait_until delay_is pausing
 	inside "$TX" redis-cli -h 10.0.1.2 debug sleep 0.2
