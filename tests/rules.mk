@@ -7,7 +7,7 @@ FILTER_SOURCES := $(wildcard tests/programs/*.bpf.c)
 PROGRAM_SOURCES := $(filter-out $(FILTER_SOURCES) %/diskmix.c,$(wildcard tests/programs/*.c))
 
 PROGRAMS := $(addprefix $(BUILD)/programs/,stacks stacks-fixed plugin.so plugin-mini.so \
-	dwarf-names.so dwarf-attributes.so \
+	plugin-linked.so dwarf-names.so dwarf-attributes.so \
 	$(if $(filter x86,$(ARCH)),diskload.img disktrickle.img biosload.img diskverify.img diskmix) \
 	$(notdir $(FILTER_SOURCES:.c=.o)))
 
@@ -69,6 +69,9 @@ $(BUILD)/programs/plugin.so: tests/programs/plugin.c tests/programs/program.h
 $(BUILD)/programs/dwarf-%.so: tests/programs/dwarf.S
 	@mkdir -p $(@D)
 	$(CC) -shared -nostdlib -Wa,--noexecstack -D$* -o $@ $<
+
+$(BUILD)/programs/plugin-linked.so: $(BUILD)/programs/plugin.so
+	$(OBJCOPY) --strip-all --add-gnu-debuglink=$< $< $@
 
 # Stripped as Fedora strips: with MiniDebugInfo, and a link to a debug file that is not installed.
 $(BUILD)/programs/plugin-mini.so: $(BUILD)/programs/plugin.so

@@ -75,6 +75,29 @@ TEST(the_names_of_ever_new_addresses_take_no_more_memory)
 	object_free(object);
 }
 
+TEST(a_debug_file_that_turns_up_late_names_a_known_address_anew)
+{
+	char path[PATH_MAX], name[64] = "";
+	struct object *object;
+	uint64_t address;
+
+	program_path("plugin.so", path);
+	assert_int_equal(object_open(elf_open_regular(path), "", path, &object), 0);
+	assert_int_equal(object_find_function(object, "plugin_hidden", &address), 0);
+	object_free(object);
+
+	program_path("plugin-linked.so", path);
+	assert_int_equal(object_open(elf_open_regular(path), "", "/nowhere/plugin", &object), 0);
+	assert_int_equal(object_frames(object, address, note_function, name), 0);
+	assert_string_not_equal(name, "plugin_hidden");
+	assert_false(object_unload_if_idle(object, DAY));
+	assert_true(object_unload_if_idle(object, 2 * DAY));
+	object_find_debug_file(object, "", path);
+	assert_int_equal(object_frames(object, address, note_function, name), 0);
+	assert_string_equal(name, "plugin_hidden");
+	object_free(object);
+}
+
 static struct inlines *open_inlines(struct elf_file *file, const char *path)
 {
 	struct inlines *inlines;
@@ -130,5 +153,6 @@ TEST(dwarf_that_would_take_much_memory_or_time_is_not_packed)
 
 RUN(CASE(idle_symbols_are_freed_and_come_back),
     CASE(dwarf_that_would_take_much_memory_or_time_is_not_packed),
+    CASE(a_debug_file_that_turns_up_late_names_a_known_address_anew),
     CASE(packed_inlines_are_those_of_the_dwarf_and_need_no_file),
     CASE(the_names_of_ever_new_addresses_take_no_more_memory))
