@@ -39,9 +39,12 @@ setup() {
 	bridge -n "$RX" fdb replace "$(net_read "$TX" inner4/address)" dev vxlan0 master static
 }
 
+load_web() {
+	inside "$TX" taskset -c 0 tcpload requests 10.96.0.1 "$PORT" --count 500 --seconds "$LIFETIME" >/dev/null
+}
+
 load_both() {
-	inside "$TX" taskset -c 0 tcpload requests 10.96.0.1 "$PORT" --count 500 --seconds "$LIFETIME" \
-		>/dev/null 3>&- &
+	load_web 3>&- &
 	send_packets "$TX" 0 10.96.0.2 4000 --rate 100000
 	wait $!
 }
@@ -54,6 +57,9 @@ load_both() {
 	expect_share 90 ';\[container:(web|logs)-1];' "^eth4;[^;]*;[^;]*$work"
 	expect_share 99 'container:web-1' '^eth4;\[comm:tcpload];\[container:(web|logs)-1]'
 	expect_share 99 'container:logs-1' '^eth4;\[comm:udpload];\[container:(web|logs)-1]'
+	# Which load costs more depends on the machine, so the first goes on until it has twice the other's.
+	use_load load_web
+	gather $((2 * $(samples '^eth4;\[comm:udpload]' "$OUT.peek"))) '^eth4;\[comm:tcpload]'
 	stop_trace
 	report_at 0.5 --by container
 	assert_finding '.*web-1'
