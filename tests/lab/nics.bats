@@ -100,22 +100,32 @@ received() {
 	statistic "$1" 'rx_packets|[ubm]cast pkts rx'
 }
 
-# All of them get IPv4, which is igb's queue 0. Then igb gets IPv6 on queue 1. Each NIC's rate
-# stays the same throughout, as a change could be found to be a burst.
-load_all() {
-	local nic before others
-	for nic in "${NICS[@]}"; do
-		RECEIVED[$nic]=$(received "$nic")
-	done
-	use_queue 0
-	send 10.0.1.2,10.0.2.2,10.0.3.2,10.0.4.2 $((4 * PACKETS_EACH))
-	use_queue 1
+send_ipv6_to_igb() {
+	local before others
 	before=$(statistic igb rx_queue_1_packets)
 	send 10.0.2.2,10.0.3.2,10.0.4.2 $((6 * PACKETS_EACH)) 2250 &
 	others=$!
 	send fd00:1::2 $((2 * PACKETS_EACH)) 750
-	wait "$others"
+	wait "$others" || return
 	assert_within 1 $(($(statistic igb rx_queue_1_packets) - before)) $((2 * PACKETS_EACH))
+}
+
+# All of them get IPv4, which is igb's queue 0. Then igb gets IPv6 on queue 1. Each NIC's rate
+# stays the same throughout, as a change could be found to be a burst.
+load_all() {
+	local nic
+	for nic in "${NICS[@]}"; do
+		RECEIVED[$nic]=$(received "$nic")
+	done
+	use_queue 0
+	use_load send 10.0.1.2,10.0.2.2,10.0.3.2,10.0.4.2 $((4 * PACKETS_EACH))
+	gather "$SAMPLES" "^igb;.*$IPV4"
+	use_queue 1
+	use_load send_ipv6_to_igb
+	gather "$SAMPLES" "^igb;.*$IPV6"
+	for nic in "${NICS[@]}"; do
+		gather "$SAMPLES" ";${nic}_poll"
+	done
 	for nic in "${NICS[@]}"; do
 		RECEIVED[$nic]=$(($(received "$nic") - ${RECEIVED[$nic]}))
 	done

@@ -49,11 +49,11 @@ check_busy() {
 
 # A healthy host has a CPU for the vCPU, so the VM's other threads and the test keep off that one.
 # On the other CPU, the test's own polling must not starve those threads. They do wait for each other
-# there, which is a cost of the VM's own work.
+# there, which is a cost of the VM's own work. Its packets' server waits behind them, so it needs a large buffer.
 # bats test_tags=slow
 @test "a VM that does disk and network I/O as fast as it can is healthy" {
 	place_io_threads 0 -20
-	spawn udpload sink 9 --seconds "$LIFETIME" >/dev/null
+	spawn udpload sink 9 --seconds "$LIFETIME" --rcvbuf 16000000 >/dev/null
 	guest_busy web1
 	taskset -pc 0 "$BASHPID" >/dev/null
 	each_capture check_busy --pid web1
