@@ -33,7 +33,9 @@ trace_callchains() {
 @test "kernel frames follow the user frames that called them, and only they are annotated" {
 	trace_callchains --pid "$ONE" --annotate
 	assert_samples 10 ';main;outer;inner;leaf;has_work_\[i];syscall;.*sys_clock_gettime_\[k]'
-	refute_grep '(;main|;leaf|])_\[k]' "$OUT"
+	# Of the frames in brackets, only an address in no known function is the kernel's.
+	sed 's/;\[kernel]_\[k]//g' "$OUT" >"$OUT.named"
+	refute_grep '(;main|;leaf|])_\[k]' "$OUT.named"
 }
 
 @test "a pid leaves out its twin" {
