@@ -125,11 +125,14 @@ query() {
 }
 
 # bats test_tags=readers
-@test "pprof pulls a profile of as many seconds as it asks for" {
+@test "pprof pulls a profile of as many seconds as it asks for, none of them before it asked" {
 	local start
 	need_pprof
 	start_load "$TX" 0 10.0.1.2
 	start_serve --iface eth4 -F 997
+	# The end of this pull begins a period, which is still too young to end at the next request.
+	get '/debug/pprof/profile?seconds=1' -f >/dev/null
+	sleep 0.1
 	start=${EPOCHREALTIME/./}
 	HOME=$BATS_TEST_TMPDIR inside "$RX" "$BUILD/pprof" -top -cum "$URL/debug/pprof/profile?seconds=1" >"$OUT"
 	assert_grep '^Duration: [0-9.]+s, Total samples = [0-9.]+m?s' "$OUT"

@@ -35,10 +35,14 @@ enum {
 	UNAVAILABLE = 503,
 };
 
-/* A pending request for /debug/pprof/profile. Periods are added to @profile until @end. */
+/*
+ * A pending request for /debug/pprof/profile. The period in which it came has samples from before
+ * it, so only the later ones are added to @profile, until @end.
+ */
 struct pull {
 	struct request *request; /* NULL if the slot is free */
-	uint64_t end;
+	uint64_t length_ns;
+	uint64_t end; /* 0 until its first period begins, which is then due */
 	uint64_t labels;
 	struct profile *profile;
 };
@@ -107,8 +111,10 @@ static void finish_pull(struct pull *pull, const char *error)
 
 static void feed_pull(struct pull *pull, const struct profile *period, uint64_t now)
 {
-	if (pull->profile ? profile_merge(pull->profile, period)
-			  : profile_clone(period, &pull->profile))
+	if (!pull->end)
+		pull->end = now + pull->length_ns;
+	else if (pull->profile ? profile_merge(pull->profile, period)
+			       : profile_clone(period, &pull->profile))
 		finish_pull(pull, "Out of memory.\n");
 	else if (now >= pull->end)
 		finish_pull(pull, NULL);
@@ -185,12 +191,12 @@ static void start_pull(struct server *server, struct request *request, uint64_t 
 		request_reply_text(request, UNAVAILABLE, STOPPING);
 		return;
 	}
-	end_period(server);
 	for_each_pull(pull, server) {
 		if (pull->request)
 			continue;
-		*pull = (struct pull){ request, server->period_start + seconds * NS_PER_S, labels,
-				       NULL };
+		*pull = (struct pull){ .request = request,
+				       .length_ns = seconds * NS_PER_S,
+				       .labels = labels };
 		request_defer(request);
 		return;
 	}
