@@ -197,6 +197,8 @@ TEST(a_sample_is_that_of_the_function_nearest_to_its_leaf)
 	expect_ids(having("tcp_collapse|asm_common_interrupt|net_rx_action", 9000), "", NULL);
 	expect(having("fib_rules_lookup|srso_alias_safe_ret", 9000), "routing-rules",
 	       "The function is fib_rules_lookup.");
+	expect(having("fib_rules_lookup|__pi___x86_indirect_thunk_r11", 9000), "routing-rules",
+	       "The function is fib_rules_lookup.");
 }
 
 TEST(a_guests_functions_are_not_the_hosts)

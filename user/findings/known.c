@@ -12,7 +12,7 @@
 /* A sample in one of these is its caller's own time. */
 #define GLUE                                                                                       \
 	"srso_* its_* __x86_indirect_* __x86_return_thunk __rcu_read_* __fentry__ memcmp bcmp "    \
-	"__pi_memcmp"
+	"__pi_memcmp __pi___x86_*"
 
 struct match {
 	const struct rule *rule; /* or NULL */
