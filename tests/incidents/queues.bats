@@ -55,6 +55,15 @@ has_sent() {
 	(($(qdisc_stat packets) >= $1))
 }
 
+# A shaper's timer dequeues on top of any task, so only perf's record tells what BPF could see.
+start_recording_dequeues() {
+	start_recording -e qdisc:qdisc_dequeue --filter 'packets > 0 && handle == 0x10000'
+}
+
+assert_all_timed() {
+	assert_visible "$(waits qdisc)" "$(qdisc_stat packets)" "$(recorded)"
+}
+
 # add_htb RATE
 add_htb() {
 	tc -n "$RX" -batch - <<-END
@@ -120,15 +129,17 @@ add_htb() {
 	local start took
 	add_htb 800kbit
 	start_diagnose --iface eth4 --by dport
+	start_recording_dequeues
 	start=${EPOCHREALTIME/./}
 	# One call queues them all. With its headers, each takes the shaper 10 ms.
 	URGENTLY=1 send_packets "$RX" 0 10.0.1.1 60 --size 958 --batch 60
 	wait_until is_drained
 	took=$((${EPOCHREALTIME/./} - start))
+	stop_recording
 	stop_diagnose
 	assert_grep "in 'htb 1:' of eth4.* 100% of the queue is udp/$PORT" <(finding_text qdisc-delay)
 	assert_between "$(figure qdisc-delay max_ns)" $((600000000 * 8 / 10)) $((1000 * took))
-	assert "$(waits qdisc)" -eq "$(qdisc_stat packets)"
+	assert_all_timed
 	follow_advice qdisc-delay
 	fold_delay --by dport
 	assert "$(share "^eth4;\\[dport:$PORT];\\[delay:qdisc];\\[qdisc:htb 1:]$" 'delay:qdisc')" -eq 100
@@ -137,10 +148,12 @@ add_htb() {
 @test "without qdisc_enqueue, packets are timed from net_dev_queue" {
 	add_htb 8mbit
 	NETTRACE_KERNEL_LACKS=qdisc_enqueue start_trace --iface eth4 -m delay -o "$RECORDING"
+	start_recording_dequeues
 	URGENTLY=1 send_packets "$RX" 0 10.0.1.1 60 --size 958 --batch 60
 	wait_until is_drained
+	stop_recording
 	stop_trace
-	assert "$(waits qdisc)" -eq 60
+	assert_all_timed
 	fold_delay --by service
 	assert "$(share "\\[service:udp/$PORT]" 'qdisc:htb 1:')" -eq 100
 }
@@ -148,11 +161,13 @@ add_htb() {
 @test "the segments that tbf cuts from TCP's packets are timed" {
 	spawn ip netns exec "$TX" tcpload serve "$PORT" --seconds "$LIFETIME" >/dev/null
 	wait_until has_listener "$TX" "$PORT"
-	tc -n "$RX" qdisc add dev eth4 root tbf rate 4mbit burst 2000 limit 1000000
+	tc -n "$RX" qdisc add dev eth4 root handle 1: tbf rate 4mbit burst 2000 limit 1000000
 	start_trace --iface eth4 -m delay -o "$RECORDING"
+	start_recording_dequeues
 	spawn ip netns exec "$RX" tcpload send 10.0.1.1 "$PORT" --seconds "$LIFETIME" >/dev/null
 	wait_until has_sent 100
+	stop_recording
 	stop_trace
-	assert_between "$(waits qdisc)" 100 "$(qdisc_stat packets)"
+	assert_all_timed
 	assert "$(jq '[.profiles[].losses.no_enqueue] | add' "$RECORDING")" -eq 0
 }
