@@ -73,17 +73,25 @@ teardown() {
 	refute_grep '^(Problems|Costs)' "$REPORT"
 }
 
+write_ports() {
+	guest_run old1 'guestload port 3000 /dev/port'
+	written=$((written + 3000))
+}
+
 @test "--slower-than times each exit, without the wait of a halt" {
+	local written=0
 	needs_x86 "port I/O"
 	start_trace --pid old1 --slower-than 1us -o "$BATS_TEST_TMPDIR/slow.json" -o "$REPORT" -o -
-	guest_run old1 'guestload port 3000 /dev/port; sleep 3'
+	use_load write_ports
+	expect_share 100 '^old1;\[vcpu];\[exit:' .
+	expect_samples 50 ';\[exit:io];'
+	guest_run old1 'sleep 3'
 	stop_trace
-	assert_share 100 '^old1;\[vcpu];\[exit:' .
-	assert_samples 50 ';\[exit:io];'
-	assert_grep '^  old1 +io +3.00k +3.00k ' "$REPORT"
+	assert_grep '^  old1 +io +([0-9.]+k) +\1 ' "$REPORT"
+	assert_within 1 "$(awk '$1 $2 == "old1io" { print 1000 * $3 }' "$REPORT")" "$written"
 
 	trace report -m durations --format folded "$BATS_TEST_TMPDIR/slow.json"
-	assert "$(samples '^old1;\[vcpu];\[exit:io];\[ns:[0-9]+]$')" -eq 3000
+	assert "$(samples '^old1;\[vcpu];\[exit:io];\[ns:[0-9]+]$')" -eq "$written"
 	assert_samples 1 '\[exit:hlt];'
 	assert "$(awk -F '[]:]' '/exit:hlt/ { ms += $(NF - 1) * $NF / 1e6 } END { print int(ms) }' "$OUT")" \
 		-lt 1500
