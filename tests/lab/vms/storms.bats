@@ -34,12 +34,12 @@ report_busy() {
 	needs_x86 "port I/O"
 	start_trace --pid storm1 --guest-symbols "$SYMBOLS" --by detail,guest -o - -o "$RECORDING"
 	start_counting -e kvm:kvm_pio --filter 'port == 0x71' -e kvm:kvm_pio --filter 'port == 0x80'
-	guest_run storm1 'guestload rtc 9000 /dev/port; guestload port 3000 /dev/port'
+	use_load guest_run storm1 'guestload rtc 9000 /dev/port; guestload port 3000 /dev/port'
+	expect_share 99 'guest:read_port]' 'detail:port 0x71]'
 	stop_counting
 	stop_trace
 	assert_within 1 "$(detail_count 'port 0x71')" "$(counted 1)"
 	assert_within 1 "$(detail_count 'port 0x80')" "$(counted 2)"
-	assert_share 99 'guest:read_port]' 'detail:port 0x71]'
 	report_busy
 	assert_finding '.*exit storm.* 7[0-9]% are for port 0x71, the RTC.* port 0x80.* read_port.*CMOS'
 }
@@ -48,12 +48,12 @@ report_busy() {
 	needs_x86 "MSRs"
 	start_trace --pid storm1 -m all --by detail -o - -o "$RECORDING"
 	start_counting -e kvm:kvm_msr --filter 'ecx == 0x1b'
-	guest_run storm1 'taskset 1 guestload msr 10000 /dev/cpu/0/msr'
+	use_load guest_run storm1 'taskset 1 guestload msr 10000 /dev/cpu/0/msr'
+	# The samples before kvm_msr fires, which are about half, have the MSR too.
+	expect_share 90 'detail:msr ' 'exit:msr]'
 	stop_counting
 	stop_trace
 	assert_within 1 "$(detail_count 'msr 0x1b')" "$(counted 1)"
-	# The samples before kvm_msr fires, which are about half, have the MSR too.
-	assert_share 90 'detail:msr ' 'exit:msr]'
 	report_busy
 	assert_finding "MSRs cause an exit storm.* msr 0x1b, the APIC's base.* --guest-symbols names"
 }
