@@ -47,8 +47,8 @@ await_more() {
 	local outer inner limited
 	export TRACE_NS=$TX
 	inside "$RX" sysctl -qw net.ipv4.tcp_rmem='4096 8192 8192'
-	# On one CPU, the sender always waits for the reader.
-	start_iperf -A 0,0
+	# On one CPU the sender always waits for the reader, unless it paces itself as BBR does.
+	start_iperf -A 0,0 --congestion reno
 	outer=$(tcp_number "$TX" rwnd_limited)
 	start_diagnose --iface peer1
 	inner=$(tcp_number "$TX" rwnd_limited)
