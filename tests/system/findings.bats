@@ -224,6 +224,14 @@ queue_drops() {
 	assert_finding 'GRO is off under bulk TCP: eth4 receives packets of 1[45][0-9]{2} bytes'
 }
 
+@test "GRO is not advised for a veth whose peer has TSO, since it would pass TCP by" {
+	ip -n "$TX" link set peer1 gso_max_segs 1
+	inside "$RX" ethtool -K eth4 gro off >/dev/null
+	bulk_tcp receive
+	assert_between "$(jq '.interfaces[0] | .bytes / .packets | floor' "$RECORDING")" 1000 9216
+	refute_grep 'GRO is off under' "$REPORT"
+}
+
 # advised START: the command in $REPORT's findings that starts so.
 advised() {
 	findings | grep -Po -m 1 "\`\K$1[^\`]*" | head -n 1

@@ -110,7 +110,7 @@ static int gro_is_off(const struct rule *rule, struct evidence *evidence, struct
 {
 	const struct profile_interface *interface = evidence_interface(evidence);
 
-	return interface && interface->gro_is_off
+	return interface && interface->gro_is_off && !interface->gro_skips_tcp
 		       ? offload_is_off(rule, evidence, finding, DIRECTION_IN, interface->bytes)
 		       : 0;
 }

@@ -64,8 +64,8 @@ static json_t *with_counters(json_t *interface, const struct profile *profile, u
 static json_t *interface_of(const char *name, const struct profile_interface *interface,
 			    json_t *cpu_ns)
 {
-	return json_pack("{ss so so so so so so sb sb so so sb sb so so}", "name", name, "packets",
-			 figure(interface->packets), "bytes", figure(interface->bytes),
+	return json_pack("{ss so so so so so so sb sb so so sb sb so so so*}", "name", name,
+			 "packets", figure(interface->packets), "bytes", figure(interface->bytes),
 			 "tx_packets", figure(interface->tx_packets), "tx_bytes",
 			 figure(interface->tx_bytes), "gro_packets", figure(interface->gro_packets),
 			 "cpu_ns", cpu_ns, "partial", interface->partial, "unsure",
@@ -73,7 +73,8 @@ static json_t *interface_of(const char *name, const struct profile_interface *in
 			 text_or_null(interface->taken_by), "gro_is_off", interface->gro_is_off,
 			 "tso_is_off", interface->tso_is_off, "container",
 			 text_or_null(interface->container), "fed_by",
-			 text_or_null(interface->fed_by));
+			 text_or_null(interface->fed_by), "gro_skips_tcp",
+			 interface->gro_skips_tcp ? json_true() : NULL);
 }
 
 static json_t *with_unseen(json_t *object, const struct profile *profile,

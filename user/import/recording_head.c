@@ -153,6 +153,7 @@ void reader_take_interface(struct recording_reader *reader, const struct token *
 	COPY(reader, interface, "fed_by", entry->fed_by);
 	COPY(reader, interface, "container", entry->container);
 	entry->gro_is_off = token_flag(interface, "gro_is_off");
+	entry->gro_skips_tcp = token_flag(interface, "gro_skips_tcp");
 	entry->tso_is_off = token_flag(interface, "tso_is_off");
 	entry->partial = token_flag(interface, "partial");
 	entry->unsure = token_flag(interface, "unsure");

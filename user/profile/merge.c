@@ -144,6 +144,7 @@ static void merge_interface(struct profile_interface *into, const struct profile
 	else if (from->container[0] && strcmp(into->container, from->container) != 0)
 		text_copy(into->container, sizeof(into->container), "various");
 	into->gro_is_off &= from->gro_is_off;
+	into->gro_skips_tcp |= from->gro_skips_tcp;
 	into->tso_is_off &= from->tso_is_off;
 	into->to_reader += from->to_reader;
 	into->partial |= from->partial;

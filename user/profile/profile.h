@@ -205,6 +205,7 @@ struct profile_interface {
 	char fed_by[128];
 	char container[96]; /* at a veth's other end, or "" */
 	bool gro_is_off;
+	bool gro_skips_tcp; /* it would if it were on: a veth's peer is not known to lack TSO */
 	bool tso_is_off;
 	uint64_t to_reader; /* packets that a tap sent the other way */
 	bool partial;	    /* it came or went, so some packets were not counted */

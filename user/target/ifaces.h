@@ -40,6 +40,7 @@ struct iface_details {
 	char peer[CONTAINER_NAME_SIZE]; /* the container at a veth's other end, or "" */
 	struct container_id peer_id;	/* or 0s if it has not been found */
 	bool peer_has_hostname;
+	bool gro_skips_tcp; /* it would, if it were turned on */
 	int peer_nsid;
 	bool was_fed;	    /* by bpf_redirect_peer(), at some time */
 	uint64_t paired_at; /* when its peer was first seen in @peer_nsid */

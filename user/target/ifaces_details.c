@@ -150,15 +150,29 @@ static bool is_due(const struct ifaces *ifaces, uint64_t *read_at)
 	return true;
 }
 
-static void read_settings(struct ifaces *ifaces, struct iface *iface, const struct links *links)
+/* veth_skb_is_eligible_for_gro() takes TCP only from a peer without TSO, which is on by default. */
+static void read_features(struct ifaces *ifaces, struct iface *iface, const struct link *link)
+{
+	struct iface_details *details = &iface->details;
+	uint32_t netns = link->lower_nsid == NO_NSID ? iface->id.netns : details->peer_id.inode;
+	struct features peer = {};
+
+	note_failure(iface, "features",
+		     offloads_read_features(&ifaces->namespaces, &ifaces->families, iface->id.netns,
+					    iface->id.ifindex, &details->features));
+	if (!details->features.gro_is_off || strcmp(iface->kind, "veth") != 0)
+		return;
+	if (netns)
+		note_failure(iface, "peer's features",
+			     offloads_read_features(&ifaces->namespaces, &ifaces->families, netns,
+						    link->peer, &peer));
+	details->gro_skips_tcp = !peer.tso_is_off;
+}
+
+static void read_redirects(struct ifaces *ifaces, struct iface *iface, const struct links *links)
 {
 	struct iface_details *details = &iface->details;
 
-	if (is_due(ifaces, &details->features_at))
-		note_failure(iface, "features",
-			     offloads_read_features(&ifaces->namespaces, &ifaces->families,
-						    iface->id.netns, iface->id.ifindex,
-						    &details->features));
 	if (vec_find(link, &links->all, link->is_ifb && link->traffic.received) &&
 	    is_due(ifaces, &details->redirects_at))
 		note_failure(iface, "ingress filters",
@@ -267,6 +281,8 @@ void ifaces_read_details(struct ifaces *ifaces, struct iface *iface, char *taken
 		read_peer(ifaces, iface, link);
 	if (!link || iface->packets.period.packets + iface->sent.period.packets < MIN_PACKETS)
 		return;
-	read_settings(ifaces, iface, links);
+	if (is_due(ifaces, &details->features_at))
+		read_features(ifaces, iface, link);
+	read_redirects(ifaces, iface, links);
 	takers_describe(links, link, &details->redirects, taken_by, size);
 }

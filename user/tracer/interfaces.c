@@ -103,6 +103,7 @@ static void note_details(struct ifaces *ifaces, struct iface *iface,
 	if (details->peer[0])
 		text_copy(entry->container, sizeof(entry->container), details->peer);
 	entry->gro_is_off |= details->features.gro_is_off;
+	entry->gro_skips_tcp |= details->gro_skips_tcp;
 	entry->tso_is_off |= details->features.tso_is_off;
 	entry->gro_packets =
 		details->gro_ratio > 0 && !entry->partial && entry->packets != UNMEASURED
