@@ -75,6 +75,12 @@ assert_time() {
 	assert_alike "$1" "$(samples "$2")" "$HZ" $((1000 * $3)) 1e6
 }
 
+# without_thunks: $OUT, less the samples in a thunk whose caller has no name. A retpoline overwrites
+# its return address with the call's target, which the unwinder then takes for the caller.
+without_thunks() {
+	grep -Ev ';\[kernel];[a-z0-9_]*(_thunk|retpoline|srso_)[a-z0-9_]* [0-9]+$' "$OUT"
+}
+
 # heaviest: the ten largest of the stacks on stdin.
 heaviest() {
 	awk '{ print $NF, $0 }' | sort -rn | cut -d ' ' -f 2- | sed -n 1,10p

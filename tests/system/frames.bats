@@ -19,7 +19,7 @@ setup() {
 	assert_samples 200 .
 	refute_grep '\.(isra|constprop|part|cold)|__pfx_' "$OUT"
 
-	sed -E 's/^[^;]*;//; s/ [0-9]+$//' "$OUT" | tr ';' '\n' | grep -v '^\[nettrace]$' | sort -u |
+	without_thunks | sed -E 's/^[^;]*;//; s/ [0-9]+$//' | tr ';' '\n' | grep -v '^\[nettrace]$' | sort -u |
 		comm -23 - <(awk '{ sub(/\..*/, "", $3); print $3 }' /proc/kallsyms | sort -u) \
 			>"$BATS_TEST_TMPDIR/strangers"
 	refute_grep . "$BATS_TEST_TMPDIR/strangers"
@@ -36,7 +36,7 @@ setup() {
 assert_filter_named() {
 	expect_samples 100 ';[^;]*waste_time;bpf_user_rnd_u32'
 	stop_trace
-	refute_grep ';cls_bpf_classify;.*\[kernel]' "$OUT"
+	refute_grep ';cls_bpf_classify;.*\[kernel]' <(without_thunks)
 }
 
 @test "a tc program's frame has its name" {

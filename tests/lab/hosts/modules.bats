@@ -37,7 +37,7 @@ assert_interfaces() {
 	use_napi "$RX" eth4 1
 	expect_share 99 ';veth_poll;' "^eth4@$RX;.*;napi_complete_done;"
 	stop_trace
-	assert "$(samples ';__napi_poll;\[kernel]')" -eq 0
+	assert "$(without_thunks | samples ';__napi_poll;\[kernel]' -)" -eq 0
 }
 
 @test "a VLAN stands for its lower device" {
