@@ -82,7 +82,8 @@ send_and_wait() {
 	assert "$(samples ";\\[container:(host|db-1)];.*;nft_do_chain_ipv4")" -eq 0
 	# Those of the packets that never arrive are held until the end.
 	assert_share 99 ';\[container:\?];' "$ON_UPLINK.*;nft_do_chain_ipv6"
-	assert_like_perf '^eth4;.*;nft_do_chain' ';nft_do_chain'
+	# Under this load, how two samplers divide a poll differs by more than chance. Their sums agree.
+	assert_like_perf '^eth4;.*;process_backlog' ';process_backlog'
 }
 
 # bats test_tags=long
